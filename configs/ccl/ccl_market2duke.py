@@ -1,6 +1,6 @@
 # Isobe et al., "Towards Discriminative Representation Learning for Unsupervised Person
 # Re-identification", ICCV 2021: CCL + PDA + FA.
-_base_ = '../_base_/common.py'
+_base_ = ['../_base_/common.py', '../_base_/losses.py']
 
 model = dict(
     type='CCLModel',
@@ -8,21 +8,7 @@ model = dict(
     gamma=0.7,
     encoder=dict(last_stride=1, pooling='avg', neck=True, bn_group_size=16),
     memory=dict(type='QueueMemory', size=1024),
-    losses=dict(
-        source_identity=dict(
-            type='CrossEntropyLoss', on='classifier', stream='source', smoothing=0.1
-        ),
-        source_triplet=dict(type='TripletLoss', on='pooled', stream='source', margin=None),
-        identity=dict(type='CrossEntropyLoss', on='classifier', stream='target', smoothing=0.1),
-        triplet=dict(type='TripletLoss', on='pooled', stream='target', margin=None),
-        fourier=dict(type='CrossEntropyLoss', on='fourier', stream='target', smoothing=0.1),
-        contrast=dict(
-            type='QueueContrastiveLoss',
-            on=('unit', 'teacher_unit', 'memory'),
-            stream='target',
-            temperature=0.07,
-        ),
-    ),
+    losses=_base_._ccl_losses,
 )
 
 _sampler = dict(type='CameraAwareSampler', identities=16, instances=4)

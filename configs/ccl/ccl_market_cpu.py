@@ -7,6 +7,6 @@ streams = dict(
     source=dict(dataset=dict(type='CUHK03NP')), target=dict(dataset=dict(type='Market1501'))
 )
 test = dict(dataset=dict(type='Market1501'))
-# 7 epochs see the source and 10 the target.
+# 7 epochs see the source and 5 the target.
 hooks = dict(weighting=dict(start=4, end=7))
-train_cfg = dict(max_epochs=14, iters_per_epoch=100)
+train_cfg = dict(max_epochs=9, iters_per_epoch=80)

@@ -7,5 +7,4 @@ streams = dict(
     source=dict(dataset=dict(type='CUHK03NP')),
     source2=dict(dataset=dict(_delete_=True, type='CUHK01')),
 )
-train_cfg = dict(max_epochs=10, iters_per_epoch=100)
-param_scheduler = dict(decay=dict(step_size=9))
+train_cfg = dict(max_epochs=5, iters_per_epoch=80)

@@ -1,31 +1,13 @@
 # Ge et al., "Mutual Mean-Teaching: Pseudo Label Refinery for Unsupervised Domain Adaptation on
 # Person Re-identification", ICLR 2020.
-_base_ = '../_base_/common.py'
+_base_ = ['../_base_/common.py', '../_base_/losses.py']
 
 model = dict(
     type='MeanTeacherModel',
     mutual=True,
     fresh_optimiser=True,
     encoder=dict(last_stride=1, pooling='avg', neck=True, bn_group_size=16),
-    losses=dict(
-        source_identity=dict(
-            type='CrossEntropyLoss', on='classifier', stream='source', smoothing=0.1
-        ),
-        source_triplet=dict(type='TripletLoss', on='pooled', stream='source', margin=None),
-        identity=dict(
-            type='CrossEntropyLoss', on='classifier', stream='target', weight=0.5, smoothing=0.1
-        ),
-        triplet=dict(type='TripletLoss', on='pooled', stream='target', weight=0.2, margin=None),
-        soft_identity=dict(
-            type='SoftCrossEntropyLoss',
-            on=('classifier', 'peer_classifier'),
-            stream='target',
-            weight=0.5,
-        ),
-        soft_triplet=dict(
-            type='SoftTripletLoss', on=('pooled', 'peer_pooled'), stream='target', weight=0.8
-        ),
-    ),
+    losses=_base_._mmt_losses,
 )
 streams = dict(
     source=dict(

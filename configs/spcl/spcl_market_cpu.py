@@ -4,5 +4,4 @@ _base_ = 'spcl_msmt2market.py'
 
 model = dict(encoder=dict(backbone='resnet18.tv_in1k', input_size=(128, 64)))
 streams = dict(source=dict(dataset=dict(type='CUHK03NP')))
-train_cfg = dict(max_epochs=10, iters_per_epoch=100)
-param_scheduler = dict(decay=dict(step_size=9))
+train_cfg = dict(max_epochs=5, iters_per_epoch=80)

@@ -88,6 +88,8 @@ class Stream:
         self.images = self.images.select(self.store.kept)
         if len(self.images) < 2:
             raise ReidkitError(f"Stream '{self.name}' has fewer than two readable images.")
+        names = '\n'.join(map(os.path.basename, self.images.paths))
+        self._names_digest = hashlib.sha256(os.fsencode(names)).hexdigest()
         self.cameras = _numbered(self.images.cameras)
         self.identities = _numbered(self.images.ids) if self.clusterer is None else None
         self.end_epoch()
@@ -99,13 +101,12 @@ class Stream:
         return None if self.identities is None else int(self.identities.max()) + 1
 
     def describe(self) -> dict[str, Any]:
-        names = '\n'.join(map(os.path.basename, self.images.paths))
         return {
             **self.dataset.describe(),
             **self.images.counts(),
             'labelled': self.clusterer is None,
             'skipped_files': self.store.unreadable,
-            'file_names_sha256': hashlib.sha256(os.fsencode(names)).hexdigest(),
+            'file_names_sha256': self._names_digest,
         }
 
     def plan_epoch(self, iterations: int, rng: np.random.Generator) -> LabelRecord:

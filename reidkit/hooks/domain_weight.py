@@ -61,14 +61,8 @@ class ProgressiveDomainWeightHook(Hook):
         return self.weights[(epoch - self.start - 1) * len(self.weights) // span]
 
     def before_train(self, runner: 'TrainRunner') -> None:
-        sources = [it for name, it in runner.streams.items() if name != self.target]
-        if self.target not in runner.streams or not sources:
+        if not runner.model.sources_of(self.target):
             raise ReidkitError(f"Domain weighting needs the stream '{self.target}' and a source.")
-        for source in sources:
-            if source.clusterer is not None:
-                raise ReidkitError(
-                    f"The source '{source.name}' must be labelled, and have no clusterer."
-                )
         for name in runner.streams:
             if 'weight' in runner.cfg.streams[name]:
                 raise ReidkitError(

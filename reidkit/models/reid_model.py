@@ -179,6 +179,15 @@ class ReIDModel(nn.Module):
         if name not in self.streams:
             raise ReidkitError(f"The model needs the stream '{name}', which is missing.")
 
+    def sources_of(self, target: str) -> list[str]:
+        """The streams beside ``target``, which must all be labelled."""
+        self.require_stream(target)
+        sources = [name for name in self.streams if name != target]
+        for name in sources:
+            if self.streams[name] is None:
+                raise ReidkitError(f"The source '{name}' must be labelled, and have no clusterer.")
+        return sources
+
     def _check_losses(self, has_memory: bool) -> None:
         for name, term in self.losses.items():
             try:

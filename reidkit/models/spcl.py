@@ -42,8 +42,8 @@ class SpCLModel(ReIDModel):
         self.target, self.efdm_after = target, efdm_after
         self.efdm_probability, self.efdm_alpha = efdm_probability, efdm_alpha
         self._batch_size: int | None = None
+        sources = self.sources_of(target)
         self._check()
-        sources = [name for name in self.streams if name != target]
         self.source_norms: Any = nn.ModuleDict(
             {name: copy.deepcopy(nn.ModuleList(self.encoder.norms)) for name in sources}
         )
@@ -99,10 +99,7 @@ class SpCLModel(ReIDModel):
         return outputs
 
     def _check(self) -> None:
-        self.require_stream(self.target)
-        for name, identities in self.streams.items():
-            if name != self.target and identities is None:
-                raise ReidkitError(f"The source '{name}' must be labelled, and have no clusterer.")
+        for name in self.streams:
             if not hasattr(getattr(self.memories, name, None), 'per_image'):
                 raise ReidkitError(
                     'SpCLModel needs a HybridMemory, and a loss on it for all streams.'
