@@ -2,7 +2,8 @@
 # the paper in backbone, input size and length.
 _base_ = 'mfmcl_msmt_cuhk2market.py'
 
-model = dict(encoder=dict(backbone='resnet18.tv_in1k', input_size=(128, 64)))
+# An epoch visits under half of the images, so the memory alone would be too stale to cluster.
+model = dict(embed_again=True, encoder=dict(backbone='resnet18.tv_in1k', input_size=(128, 64)))
 streams = dict(
     source=dict(dataset=dict(type='CUHK03NP')),
     source2=dict(dataset=dict(_delete_=True, type='CUHK01')),

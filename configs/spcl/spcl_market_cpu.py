@@ -2,6 +2,7 @@
 # in backbone, input size and length.
 _base_ = 'spcl_msmt2market.py'
 
-model = dict(encoder=dict(backbone='resnet18.tv_in1k', input_size=(128, 64)))
+# An epoch visits under half of the images, so the memory alone would be too stale to cluster.
+model = dict(embed_again=True, encoder=dict(backbone='resnet18.tv_in1k', input_size=(128, 64)))
 streams = dict(source=dict(dataset=dict(type='CUHK03NP')))
 train_cfg = dict(max_epochs=5, iters_per_epoch=80)

@@ -25,6 +25,8 @@ class SpCLModel(ReIDModel):
 
     Args:
         target: The name of the target stream. The others are sources.
+        embed_again: Refill the target's memory from the images before every epoch, not only the
+            first. This is for epochs too short to visit most images.
         efdm_after: The backbone's layers after which sources take on the target's style.
         efdm_probability: The chance of that for each of those layers, at each step.
         efdm_alpha: An image keeps a share of its own style that is drawn from Beta(alpha, alpha).
@@ -36,10 +38,11 @@ class SpCLModel(ReIDModel):
         efdm_after: Sequence[str] = (),
         efdm_probability: float = 0.5,
         efdm_alpha: float = 0.1,
+        embed_again: bool = False,
         **settings: Any,
     ) -> None:
         super().__init__(**settings)
-        self.target, self.efdm_after = target, efdm_after
+        self.target, self.embed_again, self.efdm_after = target, embed_again, efdm_after
         self.efdm_probability, self.efdm_alpha = efdm_probability, efdm_alpha
         self._batch_size: int | None = None
         sources = self.sources_of(target)
@@ -57,9 +60,11 @@ class SpCLModel(ReIDModel):
             raise ReidkitError('EFDM and fusion need the batches of all streams to be one size.')
 
     def stream_features(self, stream: str, extract: Extractor) -> np.ndarray:
-        rows = self.memories[stream].rows
-        # Images are embedded once. From then on the memory is what is clustered.
-        return rows.cpu().numpy().copy() if rows.numel() else extract(self.encoder)
+        memory = self.memories[stream]
+        if self.embed_again:
+            memory.rows = memory.rows[:0]
+        # Once it is filled, the memory is what is clustered.
+        return memory.rows.cpu().numpy().copy() if memory.rows.numel() else extract(self.encoder)
 
     def needs_features(self, stream: str) -> bool:
         return self.streams[stream] is None or not self.memories[stream].rows.numel()
