@@ -8,7 +8,14 @@ import torch.nn.functional as F
 from scipy.sparse import coo_array
 from torch import Tensor
 
-from reidkit.errors import ReidkitError
+from reidkit.errors import ReidkitError, suggest
+
+MODALITIES = VISIBLE, INFRARED = 'visible', 'infrared'
+
+
+def require_modality(name: object) -> None:
+    if name not in MODALITIES:
+        raise ReidkitError(f"There is no modality '{name}'. {suggest(str(name), MODALITIES)}")
 
 
 @dataclass
@@ -60,6 +67,7 @@ class Batch(NamedTuple):
     cameras: Tensor | None = None
     weight: float = 1.0
     twin: 'Batch | None' = None
+    modality: str | None = None
 
 
 class Embedding(NamedTuple):

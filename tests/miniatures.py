@@ -1,7 +1,8 @@
 """Miniature datasets in the real layouts, with tiny images whose colour is their identity."""
 
 import colorsys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +41,8 @@ def write_miniature(dataset_type: str, data_root: Path, variant: str | None = No
     variant = variant or _DEFAULT_VARIANTS.get(dataset_type)
     if dataset_type == 'VehicleID':
         return _write_vehicle_id(data_root / 'VehicleID_V1.0')
+    if dataset_type in _CROSS_MODAL:
+        return _CROSS_MODAL[dataset_type](data_root)
     if dataset_type == 'MSMT17' and variant in _MSMT17_FOLDERS:
         return _write_msmt17(data_root / f'MSMT17_{variant}', *_MSMT17_FOLDERS[variant])
     key = f'{dataset_type}:{variant}' if variant else dataset_type
@@ -94,3 +97,54 @@ def _write_vehicle_id(root: Path) -> Path:
         lines = [f'{frame:07} {identity}\n' for identity, _, frame in shots if identity in ids]
         (root / 'train_test_split' / f'{name}.txt').write_text(''.join(lines))
     return root
+
+
+def _write_by_camera(prefix: Path, identities: range, cameras: tuple[int, ...], count: int) -> None:
+    for identity, camera, shot in product(identities, cameras, range(count)):
+        frame = 1000 * identity + 10 * camera + shot
+        write_image(Path(f'{prefix}{camera}', f'{identity:04}', f'{shot:04}.jpg'), identity, frame)
+
+
+def _write_lines(path: Path, lines: Iterable, separator: str = '\n') -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(separator.join(map(str, lines)) + '\n')
+
+
+def _write_sysu(data_root: Path) -> Path:
+    root = data_root / 'SYSU-MM01'
+    for name, ids in dict(train=TRAIN_IDS[:-2], val=TRAIN_IDS[-2:], test=TEST_IDS).items():
+        _write_by_camera(root / 'cam', ids, (1, 2, 4, 5), 2)
+        _write_by_camera(root / 'cam', ids, (3, 6), 3)
+        _write_lines(root / f'exp/{name}_id.txt', ids, ',')
+    return root
+
+
+def _write_regdb(data_root: Path) -> Path:
+    root, people = data_root / 'RegDB', [*TRAIN_IDS, *TEST_IDS]
+    for side, modality in enumerate(('Visible', 'Thermal')):
+        for identity, shot in product(people, range(6)):
+            frame = 100 * identity + 10 * side + shot
+            write_image(root / modality / f'{identity}/{shot}.bmp', identity, frame)
+        for split in range(1, 11):
+            turned = people[split - 1 :] + people[: split - 1]
+            for part, ids in dict(train=turned[:8], test=turned[8:]).items():
+                lines = (f'{modality}/{it}/{shot}.bmp {it}' for it in ids for shot in range(6))
+                _write_lines(root / f'idx/{part}_{modality.lower()}_{split}.txt', lines)
+    return root
+
+
+def _write_llcm(data_root: Path) -> Path:
+    root = data_root / 'LLCM'
+    for name, cameras in dict(vis=tuple(range(1, 10)), nir=(1, 2, 4, 5, 6, 7, 8, 9)).items():
+        lines = []
+        for identity, camera, frame in _shots('train', cameras):
+            path = f'{name}/{identity:04}/{identity:04}_c{camera:02}_f{frame}_{name}.jpg'
+            write_image(root / path, identity, frame + 500 * (name == 'nir'))
+            lines.append(f'{path} {identity}')
+        _write_lines(root / f'idx/train_{name}.txt', lines)
+        _write_by_camera(root / f'test_{name}/cam', TEST_IDS, cameras, 2)
+    _write_lines(root / 'idx/test_id.txt', TEST_IDS, ',')
+    return root
+
+
+_CROSS_MODAL = {'SYSUMM01': _write_sysu, 'RegDB': _write_regdb, 'LLCM': _write_llcm}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from miniatures import write_miniature
 from safetensors.torch import load_file
 
 from reidkit.engine import TrainRunner, load_config
@@ -44,6 +45,10 @@ def short_options(config, epochs=2, iters=3):
     if 'weighting' in cfg.hooks:  # the source alone, two joint epochs, then the target alone
         options |= {'hooks.weighting.start': 1, 'hooks.weighting.end': 3}
         options |= {'hooks.weighting.weights': (0.8, 0.5)}
+    if 'cross_modal' in cfg.hooks:  # barely trained, the modalities have no close pair of images
+        options |= {'hooks.cross_modal.start': 1}
+        if cfg.hooks.cross_modal.type == 'CrossModalAggregationHook':
+            options |= {'hooks.cross_modal.threshold': 0.1}
     for name, stream in entries(streams):
         if 'k1' in (stream.get('clusterer') or {}):  # or the few, barely trained people all merge
             options |= {f'streams.{name}.clusterer.k1': 8, f'streams.{name}.clusterer.k2': 3}
@@ -58,6 +63,27 @@ def short_runner(config, work_dir, options=None, *, epochs=2, iters=3, resume=Fa
     for hook in hooks:
         runner.register_hook(hook)
     return runner
+
+
+def miniature_config(name, folder, options=None):
+    """A paper's config with a tiny network, for one step on miniatures of its datasets."""
+    cfg = load_config(name)
+    small = {f'model.encoder.{key}': value for key, value in TINY_BACKBONE.items()}
+    small |= {'model.encoder.input_size': (32, 16), 'data_root': str(folder / 'data')}
+    small |= {'train_cfg.max_epochs': 1, 'train_cfg.iters_per_epoch': 1, 'work_dir': str(folder)}
+    for name, stream in entries(cfg.streams):
+        if 'k1' in (clusterer := stream.get('clusterer') or {}):
+            small[f'streams.{name}.clusterer'] = dict(k1=6, k2=2)
+        elif 'steps' in clusterer:
+            small[f'streams.{name}.clusterer'] = dict(merge_percent=0.07, steps=8)
+    if 'weighting' in cfg.hooks:
+        small['hooks.weighting.start'] = 0
+    if 'cross_modal' in cfg.hooks:
+        small['hooks.cross_modal.start'] = 0
+    if not (folder / 'data').exists():
+        for kind in {it.dataset.type for it in [cfg.test, *cfg.streams.values()]}:
+            write_miniature(kind, folder / 'data')
+    return load_config(cfg.filename, small | (options or {}))
 
 
 def as_flags(options):

@@ -1,6 +1,6 @@
 """Images in, unit-length features out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import torch
 from PIL import Image
 
 from reidkit.datasets.loading import ImageLoader, ImageSource
+from reidkit.errors import ReidkitError
 from reidkit.models import Encoder
 from reidkit.models.saving import load_encoder
 
@@ -28,14 +29,27 @@ class Embedder:
         device = device or ('cuda' if torch.cuda.is_available() else 'cpu')
         return cls(load_encoder(Path(path).expanduser(), precision).to(device))
 
-    def __call__(self, images: ImageSource | Iterable[ImageSource]) -> np.ndarray:
-        """A float32 row for each path, Pillow image or RGB uint8 array of shape (H, W, 3)."""
+    def __call__(
+        self,
+        images: ImageSource | Iterable[ImageSource],
+        modality: str | Sequence[str] | None = None,
+    ) -> np.ndarray:
+        """A float32 row for each path, Pillow image, or array of shape (H, W, 3) or (H, W).
+
+        ``modality`` is 'visible' or 'infrared', or a list with one for each image. A model with
+        two stems needs it.
+        """
         single = isinstance(images, str | PathLike | Image.Image) or (
-            isinstance(images, np.ndarray) and images.ndim == 3
+            isinstance(images, np.ndarray) and (images.ndim == 2 or images.shape[2:] == (3,))
         )
         sources: list = [images] if single else list(images)  # type: ignore[arg-type]
+        names = [modality] * len(sources) if isinstance(modality, str | None) else list(modality)
+        if len(names) != len(sources):
+            raise ReidkitError(f'There are {len(names)} modalities for {len(sources)} images.')
+        for name in set(names):
+            self.encoder.for_modality(name)  # refuses a wrong one before any work is done
 
         def pixels_at(indices: np.ndarray) -> torch.Tensor:
             return torch.from_numpy(self._loader.batch([sources[index] for index in indices]))
 
-        return self.encoder.extract(pixels_at, len(sources))
+        return self.encoder.extract(pixels_at, len(sources), modalities=modality)

@@ -12,6 +12,7 @@ from mmengine.config import Config, DictAction
 
 from reidkit import registry
 from reidkit.engine import TestRunner, TrainRunner, load_config
+from reidkit.engine.splits import splits_of, train_all_splits, with_split
 from reidkit.errors import ReidkitError
 from reidkit.shipped import shipped_configs
 
@@ -29,13 +30,24 @@ def run(args: Namespace) -> None:
 
 
 def train(args: Namespace) -> None:
-    TrainRunner(_config(args), args.resume, args.launcher).train()
+    if args.all_splits and args.split is not None:
+        raise ReidkitError('Give either --split or --all-splits.')
+    cfg = _config(args)
+    if args.all_splits:
+        train_all_splits(cfg, args.resume, args.launcher)
+    else:
+        TrainRunner(cfg, args.resume, args.launcher).train()
 
 
 def test(args: Namespace) -> None:
     if bool(args.model) == args.untrained:
         raise ReidkitError('Give either a model file or --untrained.')
     cfg = _config(args)
+    if args.model and args.split is None and splits_of(cfg):
+        raise ReidkitError(
+            'Give the --split that the model was trained on: any other would test it on people it '
+            'has seen.'
+        )
     for key, _ in map(_parse_option, args.cfg_options if args.model else ()):
         if key.startswith(('model.encoder', 'load_from')) and key != 'model.encoder.precision':
             raise ReidkitError(f'{key} would have no effect: the model file describes its encoder.')
@@ -61,7 +73,11 @@ def list_components(args: Namespace) -> None:
 def _config(args: Namespace) -> Config:
     flags = {'data_root': args.data_root, 'work_dir': args.work_dir, 'randomness.seed': args.seed}
     options = dict(map(_parse_option, args.cfg_options))
-    return load_config(args.config, options | {k: v for k, v in flags.items() if v is not None})
+    cfg = load_config(args.config, options | {k: v for k, v in flags.items() if v is not None})
+    if args.split is not None:
+        cfg = with_split(cfg, args.split)
+        cfg.work_dir = args.work_dir or str(Path(cfg.work_dir, f'split_{args.split}'))
+    return cfg
 
 
 def _parse_option(option: str) -> tuple[str, Any]:

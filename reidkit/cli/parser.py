@@ -28,6 +28,9 @@ def _build_parser() -> argparse.ArgumentParser:
     train = commands.add_parser('train', help='train a model, then score it')
     _add_run_arguments(train, default_work_dir='work_dirs/CONFIG')
     train.add_argument('--resume', action='store_true', help='continue from the newest checkpoint')
+    train.add_argument(
+        '--all-splits', action='store_true', help="train each of RegDB's splits, and average them"
+    )
 
     test = commands.add_parser('test', help='score a model')
     _add_run_arguments(test, default_work_dir='work_dirs/CONFIG/test')
@@ -43,6 +46,7 @@ def _add_run_arguments(parser: argparse.ArgumentParser, default_work_dir: str) -
     parser.add_argument('config', help='a config file, or the name of a shipped one')
     parser.add_argument('--data-root', help='the folder that holds the datasets (default: data)')
     parser.add_argument('--work-dir', help=f'where results go (default: {default_work_dir})')
+    parser.add_argument('--split', type=int, help="which of RegDB's splits to use")
     parser.add_argument('--seed', type=int, help='the random seed (default: 0)')
     parser.add_argument(
         '--cfg-options',

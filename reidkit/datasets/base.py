@@ -1,6 +1,6 @@
 """What every dataset provides: lists of images, and the trials that score a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,21 +8,29 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class ImageSet:
-    """Image files with one identity (any name) and one camera each, where these are known."""
+    """Image files with an identity (any name), a camera and a modality each, where known."""
 
     paths: list[str]
     ids: np.ndarray | None = None
     cameras: np.ndarray | None = None
+    modalities: np.ndarray | None = None  # 'visible' or 'infrared'
 
     def __len__(self) -> int:
         return len(self.paths)
 
     def select(self, indices: np.ndarray) -> 'ImageSet':
-        return ImageSet(
-            [self.paths[index] for index in indices],
-            None if self.ids is None else self.ids[indices],
-            None if self.cameras is None else self.cameras[indices],
+        columns = (None if it is None else it[indices] for it in self._columns())
+        return ImageSet([self.paths[index] for index in indices], *columns)
+
+    def __add__(self, other: 'ImageSet') -> 'ImageSet':
+        columns = (
+            None if ours is None or theirs is None else np.concatenate([ours, theirs])
+            for ours, theirs in zip(self._columns(), other._columns(), strict=True)
         )
+        return ImageSet(self.paths + other.paths, *columns)
+
+    def _columns(self) -> tuple[np.ndarray | None, ...]:
+        return self.ids, self.cameras, self.modalities
 
     def counts(self) -> dict[str, int]:
         known = {'identities': self.ids, 'cameras': self.cameras}
@@ -36,28 +44,27 @@ class Trial(NamedTuple):
     query: np.ndarray
     gallery: np.ndarray
 
+    def swapped(self) -> 'Trial':
+        return Trial(self.gallery, self.query)
+
 
 @dataclass(frozen=True, eq=False)
 class TestSet:
-    """Test images and, by protocol name, the trials whose scores are averaged."""
+    """Test images and, by protocol name, the trials whose scores are averaged.
+
+    ``rules`` are further keyword arguments of :func:`reidkit.evaluate`.
+    """
 
     __test__ = False  # not a pytest class
 
     images: ImageSet
     protocols: dict[str, list[Trial]]
+    rules: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def from_splits(cls, query: ImageSet, gallery: ImageSet) -> 'TestSet':
         """The standard protocol: every query against the whole gallery, once."""
-
-        def joined(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
-            return None if first is None or second is None else np.concatenate([first, second])
-
-        images = ImageSet(
-            query.paths + gallery.paths,
-            joined(query.ids, gallery.ids),
-            joined(query.cameras, gallery.cameras),
-        )
+        images = query + gallery
         trial = Trial(np.arange(len(query)), np.arange(len(query), len(images)))
         return cls(images, {'standard': [trial]})
 

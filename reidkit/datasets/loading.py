@@ -53,14 +53,11 @@ def _in_threads(work: Callable[[Any], T], sources: Sequence) -> list[T]:
 
 def _pixels(source: ImageSource) -> np.ndarray:
     if isinstance(source, Image.Image):
-        return np.asarray(source.convert('RGB'))
+        # Pillow's conversion would clip deep pixels at 255 instead of scaling them.
+        deep = source.mode.startswith(('I', 'F'))
+        source = np.asarray(source if deep else source.convert('RGB'))
     if isinstance(source, np.ndarray):
-        if source.dtype != np.uint8 or source.shape[2:] != (3,) or not source.size:
-            raise ReidkitError(
-                'An image array must be RGB uint8 of shape (height, width, 3), '
-                f'not {source.dtype} of shape {source.shape}.'
-            )
-        return source
+        return _as_rgb(source)
     try:
         pixels = mmcv.imfrombytes(Path(source).read_bytes(), backend='cv2')
     except OSError as error:
@@ -70,3 +67,15 @@ def _pixels(source: ImageSource) -> np.ndarray:
     if pixels is None:
         raise ReidkitError(f'Cannot read {source}: it is truncated or not an image.')
     return mmcv.bgr2rgb(pixels)
+
+
+def _as_rgb(pixels: np.ndarray) -> np.ndarray:
+    shape_fits = pixels.size and (pixels.ndim == 2 or pixels.shape[2:] == (3,))
+    if not shape_fits or pixels.dtype.name not in ('uint8', 'uint16'):
+        raise ReidkitError(
+            'An image array must be RGB uint8 or uint16 of shape (height, width, 3), or grey of '
+            f'shape (height, width), not {pixels.dtype} of shape {pixels.shape}.'
+        )
+    if pixels.itemsize == 2:
+        pixels = (pixels >> 8).astype(np.uint8)  # as OpenCV reads a 16-bit file
+    return mmcv.gray2rgb(pixels) if pixels.ndim == 2 else pixels

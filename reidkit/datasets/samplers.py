@@ -15,11 +15,18 @@ class PKSampler:
     The batch is global: processes share it. Each pass visits the classes in a new order and drops
     the incomplete last batch. Classes repeat within a batch only if there are too few to fill one.
     Without ``repeat_singletons``, a class of one image takes one place, and more classes fit.
+    With ``views``, the batch holds that many copies of itself, to be augmented separately.
     """
 
     def __init__(
-        self, identities: int = 16, instances: int = 4, repeat_singletons: bool = True
+        self,
+        identities: int = 16,
+        instances: int = 4,
+        repeat_singletons: bool = True,
+        views: int = 1,
     ) -> None:
+        if views < 1:
+            raise ReidkitError(f"A sampler's views must be at least 1, not {views}.")
         if identities < 3 or instances < 1:
             raise ReidkitError(
                 f'A batch of {identities} identities x {instances} instances cannot work: it needs '
@@ -29,10 +36,11 @@ class PKSampler:
         self.identities = identities
         self.instances = instances
         self.repeat_singletons = repeat_singletons
+        self.views = views
 
     @property
     def batch_size(self) -> int:
-        return self.identities * self.instances
+        return self.identities * self.instances * self.views
 
     def __call__(
         self,
@@ -47,13 +55,14 @@ class PKSampler:
             raise ReidkitError('There is nothing to sample: every image is an outlier.')
         inliers = inliers[np.argsort(labels[inliers], kind='stable')]
         members = np.split(inliers, np.flatnonzero(np.diff(labels[inliers])) + 1)
-        classes, wanted = self._classes(len(members), rng), iterations * self.batch_size
+        classes = self._classes(len(members), rng)
+        wanted = iterations * self.batch_size // self.views
         drawn: list[int] = []
         while len(drawn) < wanted:
             pool = members[next(classes)]
             alone = len(pool) == 1 and not self.repeat_singletons
             drawn.extend(pool if alone else self.draw(pool, cameras, rng))
-        return np.reshape(drawn[:wanted], (iterations, self.batch_size))
+        return np.tile(np.reshape(drawn[:wanted], (iterations, -1)), self.views)
 
     def draw(
         self, members: np.ndarray, cameras: np.ndarray | None, rng: np.random.Generator

@@ -52,6 +52,7 @@ def check_batches(samplers: Mapping[str, Any], bn_group_size: int | None, proces
     for name, sampler in samplers.items():
         group = bn_group_size or sampler.batch_size
         batch = f"Stream '{name}' has a batch of {sampler.identities} x {sampler.instances} images"
+        batch += f' in {sampler.views} views' if getattr(sampler, 'views', 1) > 1 else ''
         if sampler.batch_size % group:
             raise ReidkitError(f'{batch}, which model.encoder.bn_group_size={group} must divide.')
         if group < 2 * sampler.instances:

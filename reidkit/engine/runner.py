@@ -22,8 +22,9 @@ from reidkit.engine.provenance import environment, plain_config
 from reidkit.engine.schema import check_config
 from reidkit.engine.tester import SCORE_NAMES, Scores, Tester, score_table
 from reidkit.engine.work_dir import WorkDir
+from reidkit.errors import ReidkitError
 from reidkit.files import atomic_write
-from reidkit.models import Encoder
+from reidkit.models import Encoder, TwoStemEncoder
 from reidkit.models.saving import load_encoder, load_weights
 from reidkit.ops.blocks import share_blocks
 from reidkit.registry import HOOKS, MODELS
@@ -53,6 +54,7 @@ class BaseRunner(Runner):
             experiment_name=f'reidkit_{uuid.uuid4().hex[:8]}',
             cfg=cfg,
         )
+        self._check_modalities()
         self.tester.open(ImageLoader(self.encoder.input_size), cfg.store.max_gb)
 
     def find_data(self, cfg: Config) -> None:
@@ -67,13 +69,21 @@ class BaseRunner(Runner):
     def device(self) -> torch.device:
         return self.encoder.device
 
-    def extract(self, store: ImageStore, encoder: Encoder | None = None, *keep: Any) -> np.ndarray:
+    def extract(
+        self,
+        store: ImageStore,
+        encoder: Encoder | None = None,
+        *keep: Any,
+        modalities: np.ndarray | None = None,
+    ) -> np.ndarray:
         """The store's features, by ``Encoder.extract``. All processes must call this together."""
         with share_blocks():
-            return (encoder or self.encoder).frozen().extract(store.__getitem__, len(store), *keep)
+            frozen = (encoder or self.encoder).frozen()
+            return frozen.extract(store.__getitem__, len(store), *keep, modalities=modalities)
 
     def score(self) -> Scores:
-        return self.tester.score(self.extract(self.tester.store))
+        modalities = self.tester.test_set.images.modalities
+        return self.tester.score(self.extract(self.tester.store, modalities=modalities))
 
     def final_scores(self) -> Scores:
         return self.score()
@@ -109,6 +119,16 @@ class BaseRunner(Runner):
         encoder = MODELS.build(dict(settings, pretrained=False))
         load_weights(encoder, Path(self.cfg.load_from).expanduser())
         return encoder
+
+    def _check_modalities(self) -> None:
+        if (
+            isinstance(self.encoder, TwoStemEncoder)
+            and self.tester.test_set.images.modalities is None
+        ):
+            raise ReidkitError(
+                'The encoder has a stem for each modality, but test.dataset does not say which '
+                'its images are. Test on a visible-infrared dataset.'
+            )
 
     @master_only
     def _write_metrics(self, results: dict[str, Any]) -> None:

@@ -62,8 +62,24 @@ def check_config(cfg: Config) -> None:
     check_arguments(Tester, cfg.test, 'test', supplied=['data_root'])
     check_component(cfg.test.dataset, registry.DATASETS, 'test.dataset', supplied=['data_root'])
     check_component(cfg.test.metric, registry.METRICS, 'test.metric')
+    _check_splits(cfg)
     _check_hooks(cfg.hooks, 'hooks')
     _check_hooks(cfg.custom_hooks, 'custom_hooks')
+
+
+def datasets_in_splits(cfg: Config) -> list[Any]:
+    """The configs of the datasets that come in several ``SPLITS``."""
+    datasets = [cfg.test.dataset, *(stream.dataset for _, stream in entries(cfg.streams))]
+    kinds = (check_component(it, registry.DATASETS, 'dataset', ['data_root']) for it in datasets)
+    return [it for it, kind in zip(datasets, kinds, strict=True) if hasattr(kind, 'SPLITS')]
+
+
+def _check_splits(cfg: Config) -> None:
+    if len({it.get('split', 1) for it in datasets_in_splits(cfg)}) > 1:
+        raise ReidkitError(
+            "The datasets name different splits, and one split's test identities are another's "
+            'training identities. Use --split N, which sets them all.'
+        )
 
 
 def _check_each(
@@ -136,7 +152,7 @@ def _check_streams(streams: Mapping) -> None:
         check_arguments(Stream, stream, where, supplied=['name', 'data_root'])
         check_component(stream.dataset, registry.DATASETS, f'{where}.dataset', ['data_root'])
         check_component(stream.sampler, registry.SAMPLERS, f'{where}.sampler')
-        _check_each(stream.get('augment'), registry.TRANSFORMS, f'{where}.augment')
+        _check_each(stream.get('augment'), registry.TRANSFORMS, f'{where}.augment', extras=['view'])
         if stream.get('clusterer') is not None:
             check_component(stream.clusterer, registry.CLUSTERERS, f'{where}.clusterer')
 

@@ -12,14 +12,15 @@ import torch
 from mmengine.dist import broadcast_object_list
 from mmengine.logging import print_log
 
-from reidkit.datasets import Augmentation, BatchRandom, ImageLoader, ImageStore
+from reidkit.datasets import Augmentation, BatchRandom, ImageLoader, ImageSet, ImageStore
+from reidkit.datasets.transforms.augmentation import OnOneView, Transform
 from reidkit.engine.distributed import my_share
 from reidkit.errors import ReidkitError, some_of, suggest
 from reidkit.models import Encoder
 from reidkit.ops import outliers_as_classes, to_numpy
 from reidkit.registry import CLUSTERERS, DATASETS, SAMPLERS, TRANSFORMS
 from reidkit.settings import entries
-from reidkit.structures import Batch, LabelRecord
+from reidkit.structures import Batch, LabelRecord, require_modality
 
 _TWINS = ('same_images', 'other_images')
 
@@ -28,6 +29,7 @@ class Stream:
     """With a ``clusterer`` the stream is unlabelled: its dataset's identities are never read.
 
     Args:
+        modality: Take only the dataset's 'visible' or 'infrared' images.
         keep_outliers: Train on each outlier as a class of its own.
         twin: Give every batch a second one, of the 'same_images' augmented anew or of
             'other_images'.
@@ -56,18 +58,19 @@ class Stream:
         keep_outliers: bool = False,
         twin: str | None = None,
         forward_when_idle: bool = False,
+        modality: str | None = None,
     ) -> None:
         if weight < 0:
             raise ReidkitError(f'streams.{name}.weight must not be negative.')
         if twin not in (None, *_TWINS):
             raise ReidkitError(f'streams.{name}.twin is {twin!r}. {suggest(str(twin), _TWINS)}')
-        self.name, self.weight, self.twin = name, weight, twin
+        self.name, self.weight, self.twin, self.modality = name, weight, twin, modality
         self.keep_outliers, self.forward_when_idle = keep_outliers, forward_when_idle
         self.sampler = SAMPLERS.build(sampler)
-        self.augment = Augmentation(TRANSFORMS.build(step) for _, step in entries(augment))
+        self.augment = Augmentation(self._transform(**step) for _, step in entries(augment))
         self.clusterer: Any = None if clusterer is None else CLUSTERERS.build(clusterer)
         self.dataset = DATASETS.build(dataset, default_args=dict(data_root=data_root))
-        self.images = self.dataset.train_set()
+        self.images = self._own_images(self.dataset.train_set())
         self.record: LabelRecord | None = None
         if self.clusterer is None and self.images.ids is None:
             raise ReidkitError(
@@ -145,6 +148,21 @@ class Stream:
         if 'clusterer' in state:
             self.clusterer.load_state_dict(state['clusterer'])
 
+    def _transform(self, view: int | None = None, **settings: Any) -> Transform:
+        transform = TRANSFORMS.build(settings)
+        return transform if view is None else OnOneView(transform, view, self.sampler.views)
+
+    def _own_images(self, images: ImageSet) -> ImageSet:
+        if self.modality is None:
+            return images
+        require_modality(self.modality)
+        if images.modalities is None or self.modality not in images.modalities:
+            raise ReidkitError(
+                f"Stream '{self.name}' takes the {self.modality} images of its dataset, and "
+                f'{self.dataset.describe()["name"]} marks none as such.'
+            )
+        return images.select(np.flatnonzero(images.modalities == self.modality))
+
     def _plan(self, draw: Callable[[], np.ndarray]) -> None:
         self._plans = [draw()]
         if self.twin is not None:
@@ -159,6 +177,7 @@ class Stream:
             torch.from_numpy(self._labels[indices]),
             None if self.cameras is None else torch.from_numpy(self.cameras[indices]),
             self.weight,
+            modality=self.modality,
         )
 
     def end_epoch(self) -> None:
@@ -181,7 +200,8 @@ class Stream:
         if len(classes) < 2:
             default = 'Check its labels.' if self.clusterer is None else 'Change its clusterer.'
             advice = getattr(self.clusterer, 'advice', default)
-            raise ReidkitError(f'{found}, and training needs two. {advice}')
+            where = '' if self.clusterer is None else f' See streams.{self.name}.clusterer.'
+            raise ReidkitError(f'{found}, and training needs two. {advice}{where}')
         if len(classes) < self.sampler.identities:
             print_log(f'{found}, so classes repeat within a batch.', 'current', logging.WARNING)
         settled = np.full(len(labels), -1)

@@ -70,7 +70,8 @@ class RetrievalMetric:
         ids, cameras = self._names(test_set, trial)
         query, gallery = features[trial.query], features[trial.gallery]
         query_cameras, gallery_cameras = cameras or (None, None)
-        return evaluate(query, gallery, ids[0], ids[1], query_cameras, gallery_cameras, self.rerank)
+        names = ids[0], ids[1], query_cameras, gallery_cameras
+        return evaluate(query, gallery, *names, self.rerank, **test_set.rules)
 
 
 def _average(trials: list[dict[str, Any]]) -> dict[str, Any]:

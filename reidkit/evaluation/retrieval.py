@@ -22,12 +22,17 @@ def evaluate(
     query_cameras: Any = None,
     gallery_cameras: Any = None,
     rerank: bool | Mapping[str, Any] = False,
+    *,
+    hidden_cameras: Mapping[Any, Any] | None = None,
+    rank_identities: bool = False,
 ) -> dict[str, Any]:
     """Rank the gallery for each query by cosine distance, and score the result.
 
     Features are (N, D) arrays or tensors of any length; identities and cameras are any names.
     With cameras, gallery images that share a query's identity and camera are left out.
     ``rerank`` is True, or a dict with any of ``k1``, ``k2``, ``mix`` and ``exponent``.
+    ``hidden_cameras`` maps a query's camera to one whose images are all left out for it. With
+    ``rank_identities``, rank-k counts the distinct identities up to the first match.
 
     Returns:
         ``mAP``, ``mINP``, ``rank1``, ``rank5`` and ``rank10`` in percent, averaged over the
@@ -39,16 +44,22 @@ def evaluate(
     ids = number_names('ids', query_ids, gallery_ids, sizes)
     if (query_cameras is None) != (gallery_cameras is None):
         raise ReidkitError('Pass both query_cameras and gallery_cameras, or neither.')
-    cameras = None
+    cameras, hidden = None, []
     if query_cameras is not None:
         cameras = number_names('cameras', query_cameras, gallery_cameras, sizes)
+        hidden = [
+            (ops.to_numpy(query_cameras) == own, ops.to_numpy(gallery_cameras) == other)
+            for own, other in (hidden_cameras or {}).items()
+        ]
     require_valid_query(ids, cameras, 'leave out query_cameras and gallery_cameras')
 
     def cosine(block: slice) -> np.ndarray:
         return ops.cosine_distances(query[block], gallery)
 
     distances = reranking.distances(query, gallery) if reranking else cosine
-    scores = ops.score_queries(distances, *ids, cameras)
+    scores = ops.score_queries(distances, *ids, cameras, hidden, rank_identities)
+    if not len(scores.first_rank):
+        raise ReidkitError('No query has a valid match: all are on cameras hidden from it.')
     shares = {
         'mAP': scores.average_precision,
         'mINP': scores.inverse_negative_penalty,

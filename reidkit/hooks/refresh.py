@@ -4,10 +4,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 from mmengine.hooks import Hook
 
-from reidkit.ops.blocks import share_blocks
+from reidkit.ops import on_device, share_blocks
 from reidkit.registry import HOOKS
 from reidkit.structures import LabelRecord
 
@@ -29,7 +28,7 @@ class PseudoLabelRefreshHook(Hook):
         for stream in runner.active_streams():
             if not runner.model.needs_features(stream.name):
                 continue
-            extract = partial(runner.extract, stream.store)
+            extract = partial(runner.extract, stream.store, modalities=stream.images.modalities)
             with runner.epoch_log.timed('extract'):
                 features = runner.model.stream_features(stream.name, extract)
             labels = self.label(runner, stream, features)
@@ -38,7 +37,7 @@ class PseudoLabelRefreshHook(Hook):
     def label(self, runner: 'TrainRunner', stream: 'Stream', features: Any) -> Any:
         if stream.clusterer is None:
             return np.array(stream.identities)  # a copy, which hooks may write to
-        if runner.device.type == 'cuda' and getattr(stream.clusterer, 'accepts_cuda', False):
-            features = torch.from_numpy(features).to(runner.device)
+        if getattr(stream.clusterer, 'accepts_cuda', False):
+            features = on_device(features, runner.device)
         with runner.epoch_log.timed('cluster'), share_blocks():
             return stream.clusterer(features, cameras=stream.cameras)

@@ -2,10 +2,12 @@
 
 from reidkit.losses.contrastive import QueueContrastiveLoss
 from reidkit.losses.cross_entropy import CrossEntropyLoss, SoftCrossEntropyLoss
+from reidkit.losses.cross_modal import CrossModalLoss
 from reidkit.losses.triplet import SoftTripletLoss, TripletLoss
 
 __all__ = [
     'CrossEntropyLoss',
+    'CrossModalLoss',
     'QueueContrastiveLoss',
     'SoftCrossEntropyLoss',
     'SoftTripletLoss',

@@ -19,7 +19,7 @@ from reidkit.models.layers import POOLINGS, DomainFusion, GroupedBatchNorm, Wino
 from reidkit.models.precision import backbone_dtype
 from reidkit.ops.blocks import map_blocks
 from reidkit.registry import MODELS
-from reidkit.structures import Embedding
+from reidkit.structures import Embedding, require_modality
 
 
 @MODELS.register_module()
@@ -31,7 +31,7 @@ class Encoder(nn.Module):
         pretrained: True to download its weights, a file to read them from, or False.
         input_size: Height and width.
         last_stride: 1 removes the backbone's last downsampling; 2 leaves the backbone as it is.
-        pooling: 'avg' or 'gem'.
+        pooling: 'avg', 'gem', or 'fixed_gem' with the exponent held at 3.
         neck: Whether batch normalisation without a bias follows the pooling.
         fusion: Whether MFMCL's multi-domain information fusion comes before the neck.
         bn_group_size: How many consecutive training images share batch statistics. None for all.
@@ -39,6 +39,7 @@ class Encoder(nn.Module):
         mean: Pixel mean in [0, 1], by default the one that the backbone was trained with.
         std: Pixel standard deviation, likewise.
         backbone_args: Further arguments of ``timm.create_model``.
+        flip_average: Outside training, average the features of an image and of its mirror.
     """
 
     mean: Tensor
@@ -58,12 +59,14 @@ class Encoder(nn.Module):
         std: Sequence[float] | None = None,
         backbone_args: Mapping[str, Any] | None = None,
         fusion: bool = False,
+        flip_average: bool = False,
     ) -> None:
         super().__init__()
         _check(input_size, last_stride, pooling, bn_group_size)
         backbone_dtype(precision, torch.device('cpu'))
         self.input_size = (input_size[0], input_size[1])
         self.bn_group_size, self.precision = bn_group_size, precision
+        self.flip_average = flip_average
 
         self.backbone: Any = create_backbone(
             backbone, pretrained, self.input_size, backbone_args or {}
@@ -94,14 +97,19 @@ class Encoder(nn.Module):
             pooling=pooling,
             neck=neck,
             fusion=fusion,
+            flip_average=flip_average,
             mean=mean,
             std=std,
         )
 
+        self.adapt_backbone()
         _replace(self, WinogradConv2d.suits, WinogradConv2d)
         self._norm_places = _replace(self, lambda it: isinstance(it, _BatchNorm), GroupedBatchNorm)
         self.norms: list[GroupedBatchNorm] = [getattr(*place) for place in self._norm_places]
         self.to(memory_format=torch.channels_last)
+
+    def adapt_backbone(self) -> None:
+        """A subclass rearranges layers here, before the norms and convolutions are taken over."""
 
     @property
     def device(self) -> torch.device:
@@ -111,6 +119,12 @@ class Encoder(nn.Module):
         """The plain data from which a saved encoder is rebuilt. A subclass adds its arguments."""
         return dict(type=type(self).__name__, **self._settings)
 
+    def for_modality(self, modality: str | None) -> 'Encoder':
+        """The encoder for such images, with the same weights. This one treats all images alike."""
+        if modality is not None:
+            require_modality(modality)
+        return self
+
     def to_float(self, pixels: Tensor) -> Tensor:
         """uint8 (N, H, W, 3) to float (N, 3, H, W) in [0, 1], on the encoder's device."""
         return pixels.to(self.device, non_blocking=True).permute(0, 3, 1, 2) / 255
@@ -119,15 +133,29 @@ class Encoder(nn.Module):
         return (images - self.mean) / self.std
 
     def forward(self, images: Tensor) -> Embedding:
-        return self.finish(*self.fuse([self.pool(images)]))
+        def embed(view: Tensor) -> Embedding:
+            return self.finish(*self.fuse([self.pool(view)]))
+
+        plain = embed(images)
+        if self.training or not self.flip_average:
+            return plain
+        mirrored = embed(images.flip(3))
+        return Embedding((plain.pooled + mirrored.pooled) / 2, (plain.unit + mirrored.unit) / 2)
 
     def pool(self, images: Tensor) -> Tensor:
-        self._form_groups(len(images))
+        self.form_groups(len(images))
+        with self.lowered_precision():
+            maps = self.feature_maps(images.contiguous(memory_format=torch.channels_last))
+        return self.pool_maps(maps)
+
+    def lowered_precision(self) -> torch.autocast:
         lowered = backbone_dtype(self.precision, self.device) == torch.bfloat16
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=lowered):
-            maps = self.backbone.forward_features(
-                images.contiguous(memory_format=torch.channels_last)
-            )
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=lowered)
+
+    def feature_maps(self, images: Tensor) -> Tensor:
+        return self.backbone.forward_features(images)
+
+    def pool_maps(self, maps: Tensor) -> Tensor:
         if self._channels_first:
             maps = maps.permute(0, 2, 3, 1)
         class_tokens = getattr(self.backbone, 'num_prefix_tokens', 0) if maps.ndim == 3 else 0
@@ -137,16 +165,19 @@ class Encoder(nn.Module):
         return domains if self.fusion is None else self.fusion(domains)
 
     def finish(self, pooled: Tensor) -> Embedding:
-        self._form_groups(len(pooled))
+        self.form_groups(len(pooled))
         return Embedding(pooled, self.neck(pooled))
 
-    def _form_groups(self, count: int) -> None:
-        if self.training and self.bn_group_size:
-            groups, left_over = divmod(count, self.bn_group_size)
-            if left_over:
-                raise ReidkitError(f'{count} images do not form groups of bn_group_size.')
-            for norm in self.norms:
-                norm.groups = groups
+    def form_groups(self, count: int) -> int:
+        """Tell the norms how many BN groups ``count`` images make, and return that."""
+        if not (self.training and self.bn_group_size):
+            return 1
+        groups, left_over = divmod(count, self.bn_group_size)
+        if left_over:
+            raise ReidkitError(f'{count} images do not form groups of bn_group_size.')
+        for norm in self.norms:
+            norm.groups = groups
+        return groups
 
     @contextmanager
     def using_norms(self, norms: list[GroupedBatchNorm]) -> Iterator[None]:
@@ -169,7 +200,7 @@ class Encoder(nn.Module):
         twin = copy.deepcopy(self).eval().requires_grad_(False)
         # Folding relies on each norm directly following its convolution, which holds for ResNets.
         if isinstance(twin.backbone, ResNet) and all(norm.act is None for norm in twin.norms):
-            fuse_conv_bn(twin.backbone).requires_grad_(False)
+            fuse_conv_bn(twin).requires_grad_(False)
         for module in twin.modules():
             if isinstance(module, WinogradConv2d):
                 module.frozen = True
@@ -181,8 +212,13 @@ class Encoder(nn.Module):
         pixels_at: Callable[[np.ndarray], Tensor],
         count: int,
         keep: Callable[[Embedding], Tensor] = lambda embedding: embedding.unit,
+        *,
+        modalities: str | Sequence[str] | np.ndarray | None = None,
     ) -> np.ndarray:
-        """Features of ``count`` uint8 images. Call it on a :meth:`frozen` encoder."""
+        """Features of ``count`` uint8 images. Call it on a :meth:`frozen` encoder.
+
+        ``modalities``, one for all images or one for each, matter to a two-stem encoder.
+        """
 
         def embed(block: slice) -> np.ndarray:
             images = self.to_float(pixels_at(np.arange(block.start, block.stop)))

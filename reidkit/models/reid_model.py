@@ -66,6 +66,7 @@ class ReIDModel(nn.Module):
     ) -> None:
         super().__init__()
         self.streams = dict(streams)
+        self._batch_sizes: dict[str, int] = {}
         self.losses: Any = nn.ModuleDict(
             {name: LossTerm(**term) for name, term in losses.items() if term is not None}
         )
@@ -80,6 +81,11 @@ class ReIDModel(nn.Module):
     def test_encoder(self) -> Encoder:
         """The encoder that is scored and saved."""
         return self.encoder
+
+    @property
+    def needs_equal_batches(self) -> str | None:
+        """What needs all streams to have one batch size, if anything does."""
+        return None
 
     def terms(self, stream: str) -> dict[str, LossTerm]:
         return {name: it for name, it in self.losses.items() if it.stream in (None, stream)}
@@ -97,6 +103,12 @@ class ReIDModel(nn.Module):
         if sampler.instances < needed:
             raise ReidkitError(
                 f'The losses need streams.{name}.sampler.instances to be at least {needed}.'
+            )
+        self._batch_sizes[name] = sampler.batch_size
+        if self.needs_equal_batches and len(set(self._batch_sizes.values())) > 1:
+            raise ReidkitError(
+                f'{self.needs_equal_batches} needs the batches of all streams to be one size, not '
+                f'{self._batch_sizes}.'
             )
 
     def needs_features(self, stream: str) -> bool:
@@ -130,7 +142,9 @@ class ReIDModel(nn.Module):
         pooled, outputs = [], {}
         for stream, batch in batches.items():
             with self.encoding(stream, batch):
-                pooled.append(gather_batch(self.encoder.pool(batch.images)))
+                pooled.append(
+                    gather_batch(self.encoder.for_modality(batch.modality).pool(batch.images))
+                )
         for (stream, batch), fused in zip(batches.items(), self.encoder.fuse(pooled), strict=True):
             with self.encoding(stream, batch):
                 embedding = self.encoder.finish(fused)

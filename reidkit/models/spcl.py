@@ -44,7 +44,6 @@ class SpCLModel(ReIDModel):
         super().__init__(**settings)
         self.target, self.embed_again, self.efdm_after = target, embed_again, efdm_after
         self.efdm_probability, self.efdm_alpha = efdm_probability, efdm_alpha
-        self._batch_size: int | None = None
         sources = self.sources_of(target)
         self._check()
         self.source_norms: Any = nn.ModuleDict(
@@ -53,11 +52,9 @@ class SpCLModel(ReIDModel):
         for name, memory in self.memories.items():
             memory.per_image = self.streams[name] is None
 
-    def check_stream(self, name: str, sampler: Any, twin: str | None) -> None:
-        super().check_stream(name, sampler, twin)
-        self._batch_size = self._batch_size or sampler.batch_size
-        if (self.efdm_after or self.encoder.fusion) and sampler.batch_size != self._batch_size:
-            raise ReidkitError('EFDM and fusion need the batches of all streams to be one size.')
+    @property
+    def needs_equal_batches(self) -> str | None:
+        return 'EFDM' if self.efdm_after else 'Fusion' if self.encoder.fusion else None
 
     def stream_features(self, stream: str, extract: Extractor) -> np.ndarray:
         memory = self.memories[stream]

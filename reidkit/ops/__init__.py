@@ -3,11 +3,12 @@
 from .blocks import map_blocks, progress, share_blocks
 from .checks import InputError, require_count, require_number
 from .dbscan import dbscan, outliers_as_classes
-from .features import Features, cosine_distances, on_one_device, to_numpy, unit_rows
+from .features import Features, cosine_distances, on_device, on_one_device, to_numpy, unit_rows
 from .jaccard import Pairs, jaccard_pairs
 from .linkage import MAX_LINKAGE_IMAGES, average_linkage, merge_clusters, require_linkage_fits
+from .matching import count_close_pairs, greedy_matches, progressive_matches
 from .neighbours import BACKENDS, nearest_neighbours, require_backend
-from .ranking import QueryScores, match_ranks, score_queries
+from .ranking import QueryScores, score_queries
 from .reranking import Reranking
 
 __all__ = [
@@ -20,15 +21,18 @@ __all__ = [
     'Reranking',
     'average_linkage',
     'cosine_distances',
+    'count_close_pairs',
     'dbscan',
+    'greedy_matches',
     'jaccard_pairs',
     'map_blocks',
-    'match_ranks',
     'merge_clusters',
     'nearest_neighbours',
+    'on_device',
     'on_one_device',
     'outliers_as_classes',
     'progress',
+    'progressive_matches',
     'require_backend',
     'require_count',
     'require_linkage_fits',

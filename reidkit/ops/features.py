@@ -58,6 +58,10 @@ def _as_matrix(values: Any, name: str) -> np.ndarray | torch.Tensor:
     return matrix
 
 
+def on_device(features: np.ndarray, device: torch.device) -> Features:
+    return torch.from_numpy(features).to(device) if device.type == 'cuda' else features
+
+
 def on_one_device(first: Features, second: Features) -> tuple[Features, Features]:
     """Both on a CUDA device if either is, and otherwise as they are."""
     for features in (first, second):

@@ -7,9 +7,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from miniatures import write_miniature
 from mmengine.hooks import Hook
-from runs import DEMOS, TINY_BACKBONE, each_demo, needs_cuda, short_options, short_runner
+from runs import (
+    DEMOS,
+    each_demo,
+    miniature_config,
+    needs_cuda,
+    short_options,
+    short_runner,
+)
 from spies import Recorder
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -17,29 +23,9 @@ from reidkit import Embedder
 from reidkit.engine import TestRunner, TrainRunner, load_config
 from reidkit.engine.checkpoint import read_checkpoint
 from reidkit.errors import ReidkitError
-from reidkit.settings import entries
 from reidkit.shipped import shipped_configs
 
 SCORES = ['mAP', 'mINP', 'rank1', 'rank5', 'rank10']
-
-
-def miniature_config(name, folder, options=None):
-    """A paper's config with a tiny network, for one step on miniatures of its datasets."""
-    cfg = load_config(name)
-    small = {f'model.encoder.{key}': value for key, value in TINY_BACKBONE.items()}
-    small |= {'model.encoder.input_size': (32, 16), 'data_root': str(folder / 'data')}
-    small |= {'train_cfg.max_epochs': 1, 'train_cfg.iters_per_epoch': 1, 'work_dir': str(folder)}
-    for name, stream in entries(cfg.streams):
-        if 'k1' in (clusterer := stream.get('clusterer') or {}):
-            small[f'streams.{name}.clusterer'] = dict(k1=6, k2=2)
-        elif 'steps' in clusterer:
-            small[f'streams.{name}.clusterer'] = dict(merge_percent=0.07, steps=8)
-    if 'weighting' in cfg.hooks:
-        small['hooks.weighting.start'] = 0
-    if not (folder / 'data').exists():
-        for kind in {it.dataset.type for it in [cfg.test, *cfg.streams.values()]}:
-            write_miniature(kind, folder / 'data')
-    return load_config(cfg.filename, small | (options or {}))
 
 
 @each_demo
@@ -88,14 +74,15 @@ def test_a_result_records_where_it_came_from(demo, tmp_path):
 def test_a_model_or_checkpoint_works_renamed_and_moved(demo, tmp_path):
     runner = short_runner(demo, tmp_path / 'run')
     trained = runner.train()
-    expected = runner.extract(runner.tester.store)
+    images = runner.tester.test_set.images
+    expected = runner.extract(runner.tester.store, modalities=images.modalities)
     model = shutil.move(tmp_path / 'run/model.safetensors', tmp_path / 'renamed.pth')
     checkpoint = shutil.move(tmp_path / 'run/epoch_2.pth', tmp_path / 'renamed.safetensors')
     shutil.rmtree(tmp_path / 'run')
 
     for file in (model, checkpoint):
         embedder = Embedder.load(file, 'cpu', 'float32')
-        np.testing.assert_array_equal(embedder(runner.tester.test_set.images.paths), expected)
+        np.testing.assert_array_equal(embedder(images.paths, images.modalities), expected)
         cfg = load_config(demo, short_options(demo) | {'work_dir': str(tmp_path / 'test')})
         assert TestRunner(cfg, file).test()['mAP'] == trained['mAP']
 

@@ -21,16 +21,19 @@ class Record(NamedTuple):
     path: str
     identity: int
     camera: int | None = None
+    modality: str | None = None
 
 
 def to_image_set(records: Iterable[Record]) -> ImageSet:
     """The records in the order of their paths."""
     ordered = sorted(records)
     cameras = [record.camera for record in ordered]
+    modalities = [record.modality for record in ordered]
     return ImageSet(
         [record.path for record in ordered],
         np.array([record.identity for record in ordered], dtype=np.int64),
         None if None in cameras else np.array(cameras, dtype=np.int64),
+        None if None in modalities else np.array(modalities),
     )
 
 
@@ -110,6 +113,17 @@ def read_list(
                 raise ReidkitError(f'{where}: cannot read a camera from the name {name}.')
             camera = int(camera_field[1])
         yield Record(path, int(fields[2]), camera)
+
+
+def read_identities(list_file: Path) -> set[int]:
+    """The numbers in a file such as ``1,2,5``."""
+    identities = set()
+    for number, line in _numbered_lines(list_file):
+        for field in filter(None, re.split(r'[,;\s]', line)):
+            if not field.isdecimal():
+                raise ReidkitError(f'{list_file}, line {number}: {field!r} is not an identity.')
+            identities.add(int(field))
+    return identities
 
 
 def _numbered_lines(list_file: Path) -> list[tuple[int, str]]:

@@ -10,9 +10,10 @@ import numpy as np
 from filelock import FileLock
 
 from reidkit.cache import cache_folder
-from reidkit.datasets.base import ImageSet, ReIDDataset, TestSet
+from reidkit.datasets.base import ImageSet, ReIDDataset, TestSet, Trial
 from reidkit.errors import ReidkitError
 from reidkit.registry import DATASETS
+from reidkit.structures import INFRARED, VISIBLE
 
 from .cameras import Camera
 from .people import Wardrobe
@@ -35,7 +36,8 @@ class SyntheticPeople(ReIDDataset):
     Args:
         data_root: Unused, since nothing is read from a dataset folder.
         domain: Each number has its own people, taste in clothes and cameras.
-        infrared: Make half of the cameras infrared. ``infrared_cameras`` lists them.
+        infrared: Make half of the cameras infrared. ``infrared_cameras`` lists them. The
+            first protocols then search across the modalities.
         train_identities: People in the training set.
         test_identities: Other people, in the test set.
         images_per_identity: At least 8, which gives every camera a query and a gallery image.
@@ -72,7 +74,13 @@ class SyntheticPeople(ReIDDataset):
         indices = np.arange(self.train_identities * self.images_per_identity, len(images))
         is_query = indices % self.images_per_identity < CAMERA_COUNT
         query, gallery = images.select(indices[is_query]), images.select(indices[~is_query])
-        return TestSet.from_splits(query, gallery)
+        standard = TestSet.from_splits(query, gallery)
+        if not self.infrared:
+            return standard
+        sides = (np.flatnonzero(standard.images.modalities == it) for it in (INFRARED, VISIBLE))
+        across = Trial(*sides)
+        protocols = {'infrared_to_visible': [across], 'visible_to_infrared': [across.swapped()]}
+        return TestSet(standard.images, protocols | standard.protocols)
 
     def describe(self) -> dict[str, Any]:
         return {**super().describe(), **self._settings()}
@@ -96,7 +104,8 @@ class SyntheticPeople(ReIDDataset):
             f'{folder / f"{identity:04d}_c{camera}_{shot:03d}.png"}'
             for identity, camera, shot in zip(ids, cameras, shots, strict=True)
         ]
-        return ImageSet(paths, ids, cameras)
+        modalities = np.where(np.isin(cameras, self.infrared_cameras), INFRARED, VISIBLE)
+        return ImageSet(paths, ids, cameras, modalities if self.infrared else None)
 
     def _drawn_folder(self) -> Path:
         key = '-'.join(f'{name}_{value:d}' for name, value in self._settings().items())

@@ -22,4 +22,11 @@ class GeMPooling(nn.Module):
         return powers.mean(1).pow(1 / self.exponent)
 
 
-POOLINGS = {'avg': AveragePooling, 'gem': GeMPooling}
+class CubicPooling(nn.Module):
+    """The generalised mean, with its exponent fixed at 3."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features.clamp(min=1e-6).pow(3).mean(1).pow(1 / 3)
+
+
+POOLINGS = {'avg': AveragePooling, 'gem': GeMPooling, 'fixed_gem': CubicPooling}
