@@ -1,6 +1,7 @@
 """The clusterer of SpCL, Cluster Contrast and most methods since."""
 
 import numpy as np
+from mmengine.logging import print_log
 
 from reidkit import ops
 from reidkit.errors import ReidkitError
@@ -18,7 +19,7 @@ class JaccardDBSCAN(Clusterer):
         k2: How many of its nearest images each image's code is averaged over.
         eps: The largest distance at which two images are neighbours.
         min_samples: Neighbours, itself included, that make an image a core point.
-        backend: The neighbour search, ``'exact'`` or ``'faiss'``.
+        backend: The neighbour search, ``'exact'``, ``'faiss'`` or ``'approximate'``.
     """
 
     advice = (
@@ -48,5 +49,9 @@ class JaccardDBSCAN(Clusterer):
         self.backend = backend
 
     def cluster(self, features: ops.Features, cameras: np.ndarray | None) -> np.ndarray:
-        pairs = ops.jaccard_pairs(features, self.eps, self.k1, self.k2, self.backend)
-        return ops.dbscan(pairs, self.eps, self.min_samples)
+        return ops.dbscan(self.pairs(features, self.eps), self.eps, self.min_samples)
+
+    def pairs(self, features: ops.Features, radius: float) -> ops.Pairs:
+        if ops.is_approximate(self.backend, len(features)):
+            print_log(f'The neighbours of {len(features):,} images are approximate.', 'current')
+        return ops.jaccard_pairs(features, radius, self.k1, self.k2, self.backend)

@@ -43,13 +43,16 @@ def read_file(path: Path) -> dict[str, Any]:
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
-    """Named weights, as timm, torchvision or a training script saves them."""
+    """A backbone's weights, from timm, torchvision, a training script or a reidkit model."""
     contents = read_file(path)
     weights = contents.get('state_dict', contents)
     if not isinstance(weights, Mapping) or not all(map(torch.is_tensor, weights.values())):
         raise ReidkitError(f'{path} is a foreign file: it holds no named weights.')
     if not weights:
         raise ReidkitError(f'{path} holds no weights.')
+    if contents.get('format') == MODEL_FORMAT:
+        parts = (name.partition('backbone.') for name in weights)
+        return {own: weights[prefix + own] for before, prefix, own in parts if not before}
     return {name.removeprefix('module.'): tensor for name, tensor in weights.items()}
 
 

@@ -7,7 +7,7 @@ from .features import Features, cosine_distances, on_device, on_one_device, to_n
 from .jaccard import Pairs, jaccard_pairs
 from .linkage import MAX_LINKAGE_IMAGES, average_linkage, merge_clusters, require_linkage_fits
 from .matching import count_close_pairs, greedy_matches, progressive_matches
-from .neighbours import BACKENDS, nearest_neighbours, require_backend
+from .neighbours import BACKENDS, is_approximate, nearest_neighbours, require_backend
 from .ranking import QueryScores, score_queries
 from .reranking import Reranking
 
@@ -24,6 +24,7 @@ __all__ = [
     'count_close_pairs',
     'dbscan',
     'greedy_matches',
+    'is_approximate',
     'jaccard_pairs',
     'map_blocks',
     'merge_clusters',

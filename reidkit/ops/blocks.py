@@ -27,6 +27,15 @@ def share_blocks() -> Iterator[None]:
         _sharing.reset(token)
 
 
+def from_every_process(mine: T) -> list[T]:
+    """The values of all the processes that share blocks, in the order of their ranks."""
+    if not _sharing.get():
+        return [mine]
+    values: list[Any] = [None] * dist.get_world_size()
+    dist.all_gather_object(values, mine)
+    return values
+
+
 def progress(steps: Iterable[T], title: str, total: int | None = None) -> Iterable[T]:
     """Show a bar once ``steps`` has taken a second, on the first process's terminal only."""
     silent = dist.is_initialized() and dist.get_rank() > 0
@@ -41,8 +50,5 @@ def map_blocks(work: Callable[[slice], T], rows: int, block_size: int, title: st
     blocks = [slice(start, min(start + block_size, rows)) for start in range(0, rows, block_size)]
     rank, processes = (dist.get_rank(), dist.get_world_size()) if _sharing.get() else (0, 1)
     mine = [work(block) for block in progress(blocks[rank::processes], title)]
-    if processes == 1:
-        return mine
-    shares: list[Any] = [None] * processes
-    dist.all_gather_object(shares, mine)
+    shares = from_every_process(mine)
     return [shares[index % processes][index // processes] for index in range(len(blocks))]

@@ -11,7 +11,7 @@ from .checks import InputError
 Features: TypeAlias = np.ndarray | torch.Tensor
 
 _BLOCK_ENTRIES = 2**25  # 128 MB of float32
-_NORMALISED_AT_ONCE = 128  # rows; their float64 copy stays in the CPU's cache
+_NORMALISED_AT_ONCE = 2**22  # entries, which bounds the copies of other types than float32
 
 
 def block_rows(columns: int) -> int:
@@ -29,19 +29,31 @@ def unit_rows(values: Any, name: str = 'features') -> Features:
     on_cuda = isinstance(matrix, torch.Tensor) and matrix.is_cuda
     device = matrix.device if on_cuda else 'cpu'
     unit = torch.empty(tuple(matrix.shape), dtype=torch.float32, device=device)
-    for start in range(0, len(matrix), _NORMALISED_AT_ONCE):
-        block = slice(start, start + _NORMALISED_AT_ONCE)
-        source = matrix[block]
+    step = max(_NORMALISED_AT_ONCE // matrix.shape[1], 1)
+    for start in range(0, len(matrix), step):
+        source, rows = matrix[start : start + step], unit[start : start + step]
         if isinstance(source, np.ndarray):
-            source = torch.from_numpy(source.astype(np.float64))
-        rows = source.to(device).double()
-        peaks = rows.abs().amax(dim=1, keepdim=True)
-        if not peaks.isfinite().all():
-            row = start + int((~peaks.isfinite()).nonzero()[0, 0])
-            raise InputError(f'{name} must be finite, but row {row} holds NaN or infinity.')
-        # Scaling by the peak first keeps the squares of extreme values in range.
-        unit[block] = torch.nn.functional.normalize(rows / peaks.where(peaks > 0, 1))
+            with np.errstate(over='ignore'):
+                rows.numpy()[:] = source
+        else:
+            rows.copy_(source)
+        lengths = torch.linalg.vector_norm(rows, dim=1)
+        rows /= lengths[:, None]
+        extreme = to_numpy(~((lengths > 1e-12) & (lengths < 1e12))).nonzero()[0]
+        if len(extreme):
+            rows[extreme] = _scaled_with_care(source[extreme], name, start + extreme).to(rows)
     return unit if on_cuda else unit.numpy()
+
+
+def _scaled_with_care(source: Any, name: str, positions: np.ndarray) -> torch.Tensor:
+    """Unit rows where float32 cannot hold the squares, or there is nothing to scale."""
+    is_array = isinstance(source, np.ndarray)
+    rows = torch.from_numpy(source.astype(np.float64)) if is_array else source.cpu().double()
+    peaks = rows.abs().amax(dim=1, keepdim=True)
+    if not peaks.isfinite().all():
+        row = positions[int((~peaks.isfinite()).nonzero()[0, 0])]
+        raise InputError(f'{name} must be finite, but row {row} holds NaN or infinity.')
+    return torch.nn.functional.normalize(rows / peaks.where(peaks > 0, 1))
 
 
 def _as_matrix(values: Any, name: str) -> np.ndarray | torch.Tensor:

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from .blocks import map_blocks
+from .blocks import from_every_process, map_blocks
 from .features import Features, block_rows, similarities, to_numpy
 
 
@@ -13,35 +13,35 @@ def count_close_pairs(
 ) -> tuple[np.ndarray, np.ndarray]:
     """By pair of clusters, how many image pairs reach ``threshold``, and their best similarity.
 
-    Labels run from 0 without a gap, and negative ones are left out.
+    Images with a negative label are left out.
     """
-    # In the order of their labels, a block of rows belongs to few clusters.
-    rows, columns = (np.argsort(it, kind='stable')[np.count_nonzero(it < 0) :] for it in labels)
-    others, column_starts = features[1][columns], _run_starts(labels[1][columns])
-
-    def tally(block: slice) -> tuple[np.ndarray, ...]:
-        similarity = to_numpy(similarities(features[0][rows[block]], others))
-        clusters = labels[0][rows[block]]
-        starts = _run_starts(clusters)
-        close = np.add.reduceat(similarity >= threshold, starts, 0, np.int32)
-        best = np.maximum.reduceat(similarity, starts, 0)
-        return (
-            clusters[starts],
-            np.add.reduceat(close, column_starts, 1),
-            np.maximum.reduceat(best, column_starts, 1),
-        )
-
-    shape = labels[0].max() + 1, len(column_starts)
+    rows, columns = (np.flatnonzero(it >= 0) for it in labels)
+    others, other_labels = features[1][columns], labels[1][columns]
+    shape = labels[0].max() + 1, labels[1].max() + 1
     counts, peaks = np.zeros(shape, np.int64), np.full(shape, -np.inf, np.float32)
-    parts = map_blocks(tally, len(rows), block_rows(len(columns)), 'Matching clusters')
-    for clusters, close, best in parts:
-        counts[clusters] += close
-        peaks[clusters] = np.maximum(peaks[clusters], best)
-    return counts, peaks
+
+    def tally(block: slice) -> None:
+        similarity = to_numpy(similarities(features[0][rows[block]], others))
+        _tally(similarity, labels[0][rows[block]], other_labels, threshold, counts, peaks)
+
+    map_blocks(tally, len(rows), block_rows(len(columns)), 'Matching clusters')
+    return np.sum(from_every_process(counts), 0), np.max(from_every_process(peaks), 0)
 
 
-def _run_starts(ordered: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.diff(ordered, prepend=-1))
+@numba.njit(cache=True, nogil=True)
+def _tally(
+    similarity: np.ndarray,
+    row_labels: np.ndarray,
+    column_labels: np.ndarray,
+    threshold: float,
+    counts: np.ndarray,
+    peaks: np.ndarray,
+) -> None:
+    for row, label in enumerate(row_labels):
+        own_counts, own_peaks = counts[label], peaks[label]
+        for column, other in enumerate(column_labels):
+            own_counts[other] += similarity[row, column] >= threshold
+            own_peaks[other] = max(own_peaks[other], similarity[row, column])
 
 
 def greedy_matches(counts: np.ndarray, tie_breaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

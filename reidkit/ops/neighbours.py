@@ -1,14 +1,16 @@
-"""Exact k-nearest neighbours, a block of images at a time."""
+"""k-nearest neighbours, without ever holding all the similarities."""
 
-import numba
 import numpy as np
 import torch
 
-from .blocks import map_blocks
+from .blocks import from_every_process, map_blocks
 from .checks import InputError, require_count
+from .faiss_search import APPROXIMATE_FROM, approximate_search, flat_search
 from .features import Features, block_rows, similarities, to_distances, to_numpy
+from .top_k import TopK, top_k_of_tensor
 
-BACKENDS = ('exact', 'faiss')
+BACKENDS = ('exact', 'faiss', 'approximate')
+_TILE = 2048  # images a side: large enough for the product's full speed, and 16 MB
 _TITLE = 'Finding neighbours'
 
 
@@ -17,79 +19,75 @@ def require_backend(backend: str) -> None:
         raise InputError(f'backend must be one of {", ".join(BACKENDS)}, not {backend!r}.')
 
 
+def is_approximate(backend: str, count: int) -> bool:
+    return backend == 'approximate' and count >= APPROXIMATE_FROM
+
+
 def nearest_neighbours(features: Features, k: int, backend: str = 'exact') -> np.ndarray:
     """Each image's ``min(k, N)`` nearest images: itself first, and other ties by index."""
     require_count('k', k)
     require_backend(backend)
+    k = min(k, len(features))
+    if is_approximate(backend, len(features)):
+        return _self_first(approximate_search(to_numpy(features), k))
     if backend == 'faiss':
-        return _search_faiss(to_numpy(features), min(k, len(features)))
-    return neighbours_and_reach(features, k)[0]
+        return _self_first(flat_search(to_numpy(features), k))
+    return _exact_search(features, k, None)
 
 
 def neighbours_and_reach(features: Features, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The exact lists and, from the same product, each image's largest squared distance."""
-    count = len(features)
-    k = min(k, count)
-
-    def search(block: slice) -> tuple[np.ndarray, np.ndarray]:
-        similarity = similarities(features[block], features)
-        if isinstance(similarity, torch.Tensor):
-            nearest, lowest = _top_k_torch(similarity, k), to_numpy(similarity.amin(dim=1))
-        else:
-            nearest, lowest = _top_k(similarity, k), similarity.min(axis=1)
-        return _self_first(nearest, block), to_distances(lowest)
-
-    lists, reach = zip(*map_blocks(search, count, block_rows(count), _TITLE), strict=True)
-    return np.concatenate(lists), np.concatenate(reach)
+    lowest = np.full(len(features), np.inf, np.float32)
+    lists = _exact_search(features, min(k, len(features)), lowest)
+    return lists, to_distances(np.min(from_every_process(lowest), axis=0))
 
 
-def _search_faiss(features: np.ndarray, k: int) -> np.ndarray:
-    try:
-        import faiss
-    except ImportError:
-        raise InputError(
-            "Install faiss-cpu to use backend='faiss', or set it to 'exact'."
-        ) from None
+def _exact_search(features: Features, k: int, lowest: np.ndarray | None) -> np.ndarray:
+    """Also lowers ``lowest``, if given, to each image's least similarity that this process saw."""
+    if isinstance(features, torch.Tensor):
+        return _self_first(_search_rows(features, k, lowest))
+    return _self_first(_search_tiles(features, k, lowest))
 
-    # The inner-product index ranks alike, but breaks ties towards the higher index.
-    index = faiss.IndexFlatL2(features.shape[1])
-    index.add(features)
+
+def _search_tiles(features: np.ndarray, k: int, lowest: np.ndarray | None) -> np.ndarray:
+    """Similarity is symmetric, so half of the tiles serve both their rows and their columns."""
+    best = TopK(len(features), k)
+    starts = range(0, len(features), _TILE)
+    corners = [(top, left) for top in starts for left in starts if left >= top]
+
+    def search(job: slice) -> None:
+        rows, columns = (slice(start, start + _TILE) for start in corners[job.start])
+        tile = features[rows] @ features[columns].T
+        best.add_tile(tile, rows.start, columns.start)
+        if lowest is not None:
+            np.minimum(lowest[rows], tile.min(axis=1), out=lowest[rows])
+            np.minimum(lowest[columns], tile.min(axis=0), out=lowest[columns])
+
+    map_blocks(search, len(corners), 1, _TITLE)
+    merged, *others = from_every_process(best)
+    for other in others:
+        merged.merge(other)
+    return merged.images
+
+
+def _search_rows(features: torch.Tensor, k: int, lowest: np.ndarray | None) -> np.ndarray:
+    """On a GPU the product is cheap, and whole rows need the fewest steps."""
 
     def search(block: slice) -> np.ndarray:
-        return _self_first(index.search(features[block], int(k))[1], block)
+        similarity = torch.as_tensor(similarities(features[block], features))
+        if lowest is not None:
+            lowest[block] = to_numpy(similarity.amin(dim=1))
+        return to_numpy(top_k_of_tensor(similarity, k))
 
-    return np.concatenate(map_blocks(search, len(features), 4096, _TITLE))
+    return np.concatenate(map_blocks(search, len(features), block_rows(len(features)), _TITLE))
 
 
-def _self_first(nearest: np.ndarray, block: slice) -> np.ndarray:
+def _self_first(nearest: np.ndarray) -> np.ndarray:
     """Duplicates and rounding can put an image later in its own list, or push it out."""
-    own = np.arange(block.start, block.stop)[:, None]
-    others = np.take_along_axis(nearest, np.argsort(nearest == own, kind='stable'), axis=1)
-    return np.hstack([own, others[:, :-1]]).astype(np.int32)
-
-
-@numba.njit(cache=True, nogil=True)
-def _top_k(similarity: np.ndarray, k: int) -> np.ndarray:
-    """Insertion into a short sorted list: almost every entry costs one comparison."""
-    nearest = np.zeros((len(similarity), k), np.int32)
-    for row in range(len(similarity)):
-        best = np.full(k, -np.inf, np.float32)
-        floor = best[-1]
-        for column, value in enumerate(similarity[row]):
-            if value > floor:
-                place = k - 1
-                while place > 0 and best[place - 1] < value:
-                    best[place], nearest[row, place] = best[place - 1], nearest[row, place - 1]
-                    place -= 1
-                best[place], nearest[row, place] = value, column
-                floor = best[-1]
-    return nearest
-
-
-def _top_k_torch(similarity: torch.Tensor, k: int) -> np.ndarray:
-    # topk breaks ties arbitrarily, so rank integers made of the value's bits and the column.
-    keys = similarity.abs().view(torch.int32).long()
-    keys *= similarity.sign().int()
-    keys *= 2**32
-    keys -= torch.arange(similarity.shape[1], device=similarity.device)
-    return to_numpy(keys.topk(k).indices)
+    lists = nearest.astype(np.int32, copy=False)
+    own = np.flatnonzero(lists[:, 0] != np.arange(len(lists)))
+    others = np.take_along_axis(
+        lists[own], np.argsort(lists[own] == own[:, None], kind='stable'), 1
+    )
+    lists[own] = np.column_stack([own, others[:, :-1]])
+    return lists

@@ -4,6 +4,7 @@ Tiles of the image and the kernels are each moved to 36 points, where convolving
 product with a quarter of the multiplications. Tensors here are float32 (N, H, W, C).
 """
 
+import threading
 from typing import Any, NamedTuple
 
 import numba
@@ -11,6 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
+
+# Where numba has no OpenMP, its own pool aborts if two threads use it at once.
+_PARALLEL_LAUNCH = threading.Lock()
 
 
 class _Basis(NamedTuple):
@@ -23,13 +27,13 @@ class _Basis(NamedTuple):
         """Images to points of shape (36, tiles, C)."""
         count, height, width, channels = images.shape
         points = images.new_empty(36, count * -(-height // 4) * -(-width // 4), channels)
-        _spread(images.detach().contiguous().numpy(), *self, points.numpy())
+        _transform(images.detach().contiguous(), self, points, spreading=True)
         return points
 
     def collect(self, points: Tensor, shape: tuple[int, ...]) -> Tensor:
         """The transpose of :meth:`spread`, and so also its gradient."""
-        images = points.new_zeros(shape)
-        _collect(points.numpy(), *self, images.numpy())
+        images = points.new_empty(shape)
+        _transform(images, self, points, spreading=False)
         return images
 
 
@@ -84,44 +88,93 @@ def _add(target: np.ndarray, factor: float, source: np.ndarray) -> None:
             target[channel] += factor * source[channel]
 
 
+def _transform(images: Tensor, basis: _Basis, points: Tensor, spreading: bool) -> None:
+    arguments = images.numpy(), *basis, points.numpy(), spreading
+    threads = torch.get_num_threads()
+    if threads == 1:  # numba's threads stay unstarted, so that the process may still fork
+        _transform_share(*arguments, 0, 1)
+        return
+    with _PARALLEL_LAUNCH:
+        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+        if torch.get_num_threads() != threads:  # both use OpenMP, and numba resets it on starting
+            torch.set_num_threads(threads)
+        _transform_in_parallel(*arguments, threads)
+
+
+@numba.njit(cache=True, nogil=True, parallel=True)
+def _transform_in_parallel(
+    images: np.ndarray,
+    matrix: np.ndarray,
+    margin: int,
+    points: np.ndarray,
+    spreading: bool,
+    shares: int,
+) -> None:
+    for share in numba.prange(shares):
+        _transform_share(images, matrix, margin, points, spreading, np.int64(share), shares)
+
+
+@numba.njit(cache=True, nogil=True)
+def _transform_share(
+    images: np.ndarray,
+    matrix: np.ndarray,
+    margin: int,
+    points: np.ndarray,
+    spreading: bool,
+    share: Any,
+    shares: int,
+) -> None:
+    count = len(images)
+    for image in range(share * count // shares, (share + 1) * count // shares):
+        first_tile = image * points.shape[1] // count
+        if spreading:
+            _spread(images[image], matrix, margin, points, first_tile)
+        else:
+            _collect(images[image], matrix, margin, points, first_tile)
+
+
 @numba.njit(cache=True, nogil=True, fastmath={'contract'})
-def _spread(images: np.ndarray, matrix: np.ndarray, margin: int, points: np.ndarray) -> None:
-    count, height, width, channels = images.shape
-    window = matrix.shape[1]
+def _spread(
+    image: np.ndarray, matrix: np.ndarray, margin: int, points: np.ndarray, first: int
+) -> None:
+    height, width, channels = image.shape
+    window, across = matrix.shape[1], -(-width // 4)
     row = np.empty((width, channels), np.float32)
     point = np.empty(channels, np.float32)
-    across = -(-width // 4)
-    for strip, (image, down) in enumerate(np.ndindex(count, -(-height // 4))):
+    for down in range(-(-height // 4)):
         top = 4 * down - margin
         for a in range(6):
             row[:] = 0
             for y in range(max(top, 0), min(top + window, height)):
-                _add(row.ravel(), matrix[a, y - top], images[image, y].ravel())
+                _add(row.ravel(), matrix[a, y - top], image[y].ravel())
             for tile in range(across):
                 left = 4 * tile - margin
                 for b in range(6):
                     point[:] = 0
                     for x in range(max(left, 0), min(left + window, width)):
                         _add(point, matrix[b, x - left], row[x])
-                    target = points[6 * a + b, strip * across + tile]
+                    target = points[6 * a + b, first + down * across + tile]
                     for channel in range(channels):
                         target[channel] = point[channel]
 
 
 @numba.njit(cache=True, nogil=True, fastmath={'contract'})
-def _collect(points: np.ndarray, matrix: np.ndarray, margin: int, images: np.ndarray) -> None:
-    count, height, width, channels = images.shape
-    window = matrix.shape[1]
+def _collect(
+    image: np.ndarray, matrix: np.ndarray, margin: int, points: np.ndarray, first: int
+) -> None:
+    height, width, channels = image.shape
+    window, across = matrix.shape[1], -(-width // 4)
     row = np.empty((width, channels), np.float32)
-    across = -(-width // 4)
-    for strip, (image, down) in enumerate(np.ndindex(count, -(-height // 4))):
+    image[:] = 0
+    for down in range(-(-height // 4)):
         top = 4 * down - margin
         for a in range(6):
             row[:] = 0
             for tile in range(across):
                 left = 4 * tile - margin
                 for b in range(6):
+                    point = points[6 * a + b, first + down * across + tile]
                     for x in range(max(left, 0), min(left + window, width)):
-                        _add(row[x], matrix[b, x - left], points[6 * a + b, strip * across + tile])
+                        _add(row[x], matrix[b, x - left], point)
             for y in range(max(top, 0), min(top + window, height)):
-                _add(images[image, y].ravel(), matrix[a, y - top], row.ravel())
+                _add(image[y].ravel(), matrix[a, y - top], row.ravel())

@@ -22,6 +22,7 @@ from reidkit.engine import Stream
 from reidkit.engine.epoch_log import EpochLog
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+NORMALISE = [T.ToTensor(), T.Normalize(MEAN, STD)]
 
 
 class Files(Dataset):
@@ -79,18 +80,30 @@ def dense_jaccard(features: np.ndarray, k1: int, k2: int) -> np.ndarray:
     return distances
 
 
+def resize(size: tuple[int, int]) -> list[Callable]:
+    return [T.Resize(size, T.InterpolationMode.BICUBIC)]
+
+
+@torch.no_grad()
+def extract(
+    network: nn.Module,
+    paths: list[str],
+    size: tuple[int, int],
+    batch_size: int,
+    device: torch.device,
+    workers: int,
+) -> Tensor:
+    loader = DataLoader(Files(paths, resize(size) + NORMALISE), batch_size, num_workers=workers)
+    return torch.cat([network.eval()(images.to(device)).cpu() for images, _ in loader])
+
+
 def run_epoch(cfg: Config, stream: Stream, device: torch.device, workers: int) -> EpochLog:
     log, paths, size = EpochLog(), stream.images.paths, cfg.model.encoder.input_size
     clustering, memory = cfg.streams.target.clusterer, cfg.model.memory
     network = Network(cfg.model.encoder.backbone).to(device)
-    resize = [T.Resize(size, T.InterpolationMode.BICUBIC)]
-    normalise = [T.ToTensor(), T.Normalize(MEAN, STD)]
 
-    with log.timed('extract'), torch.no_grad():
-        network.eval()
-        files = Files(paths, resize + normalise)
-        loader = DataLoader(files, stream.sampler.batch_size, num_workers=workers)
-        features = torch.cat([network(images.to(device)).cpu() for images, _ in loader])
+    with log.timed('extract'):
+        features = extract(network, paths, size, stream.sampler.batch_size, device, workers)
 
     with log.timed('cluster'):
         distances = dense_jaccard(features.numpy(), clustering.k1, clustering.k2)
@@ -113,7 +126,7 @@ def run_epoch(cfg: Config, stream: Stream, device: torch.device, workers: int) -
         erase = [T.RandomErasing(scale=(0.02, 0.4), value=MEAN)]
         rng = np.random.default_rng(0)
         batches = stream.sampler(labels, stream.cameras, cfg.train_cfg.iters_per_epoch, rng)
-        files = Files(paths, resize + shift + normalise + erase)
+        files = Files(paths, resize(size) + shift + NORMALISE + erase)
         for images, indices in DataLoader(
             files, batch_sampler=batches.tolist(), num_workers=workers
         ):

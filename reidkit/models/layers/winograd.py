@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from reidkit.ops.winograd import kernel_points, winograd_conv
 
-# Past these bounds the transforms, which run on one thread, cost more than they save.
+# Below these the transforms cost more than they save, and on more threads memory limits them.
 _MIN_CHANNELS = 64
 _MIN_TILES = 16
 _MAX_THREADS = 4
