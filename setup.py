@@ -33,6 +33,6 @@ setup(
     package_dir={'reidkit': 'reidkit', 'reidkit.configs': 'configs'},
     package_data={'reidkit': ['py.typed']},
     install_requires=requirements('runtime'),
-    extras_require={'test': requirements('test')},
+    extras_require={name: requirements(name) for name in ('gpu', 'test')},
     entry_points={'console_scripts': ['reidkit = reidkit.cli:main']},
 )

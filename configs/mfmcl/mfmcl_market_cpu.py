@@ -8,4 +8,5 @@ streams = dict(
     source=dict(dataset=dict(type='CUHK03NP')),
     source2=dict(dataset=dict(_delete_=True, type='CUHK01')),
 )
+hooks = dict(statistics=dict(type='NormStatisticsHook'))
 train_cfg = dict(max_epochs=5, iters_per_epoch=80)

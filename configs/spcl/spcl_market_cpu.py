@@ -5,4 +5,5 @@ _base_ = 'spcl_msmt2market.py'
 # An epoch visits under half of the images, so the memory alone would be too stale to cluster.
 model = dict(embed_again=True, encoder=dict(backbone='resnet18.tv_in1k', input_size=(128, 64)))
 streams = dict(source=dict(dataset=dict(type='CUHK03NP')))
+hooks = dict(statistics=dict(type='NormStatisticsHook'))
 train_cfg = dict(max_epochs=5, iters_per_epoch=80)

@@ -72,10 +72,13 @@ def check_batches(samplers: Mapping[str, Any], bn_group_size: int | None, proces
         )
 
 
+def batch_norms(model: nn.Module) -> list[Any]:
+    return [it for it in model.modules() if isinstance(it, nn.modules.batchnorm._BatchNorm)]
+
+
 def average_norm_statistics(model: nn.Module) -> None:
     """Once an epoch is enough: running statistics are linear, and training does not read them."""
-    norms = [it for it in model.modules() if isinstance(it, nn.modules.batchnorm._BatchNorm)]
-    statistics: list[Any] = [it for norm in norms for it in (norm.running_mean, norm.running_var)]
+    statistics = [it for norm in batch_norms(model) for it in (norm.running_mean, norm.running_var)]
     all_reduce_params([it for it in statistics if it is not None], op='mean')
 
 

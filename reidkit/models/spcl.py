@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -60,8 +60,10 @@ class SpCLModel(ReIDModel):
         memory = self.memories[stream]
         if self.embed_again:
             memory.rows = memory.rows[:0]
-        # Once it is filled, the memory is what is clustered.
-        return memory.rows.cpu().numpy().copy() if memory.rows.numel() else extract(self.encoder)
+        if memory.rows.numel():  # once it is filled, the memory is what is clustered
+            return memory.rows.cpu().numpy().copy()
+        with self._norms_of(stream):
+            return extract(self.encoder)
 
     def needs_features(self, stream: str) -> bool:
         return self.streams[stream] is None or not self.memories[stream].rows.numel()
@@ -85,8 +87,7 @@ class SpCLModel(ReIDModel):
 
     @contextmanager
     def encoding(self, stream: str, batch: Batch) -> Iterator[None]:
-        norms = getattr(self.source_norms, stream, self.encoder.norms)
-        with super().encoding(stream, batch), self.encoder.using_norms(list(norms)):
+        with super().encoding(stream, batch), self._norms_of(stream):
             yield
 
     def heads(self, stream: str, embedding: Embedding) -> Outputs:
@@ -99,6 +100,10 @@ class SpCLModel(ReIDModel):
         ]
         outputs['memory'] = torch.cat([outputs['memory'], *others], 1)
         return outputs
+
+    def _norms_of(self, stream: str) -> AbstractContextManager:
+        norms = getattr(self.source_norms, stream, self.encoder.norms)
+        return self.encoder.using_norms(list(norms))
 
     def _check(self) -> None:
         for name in self.streams:

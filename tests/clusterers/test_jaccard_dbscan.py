@@ -39,3 +39,14 @@ def test_copies_of_an_image_share_a_cluster():
 def test_a_bad_setting_is_named(name, value):
     with pytest.raises(ReidkitError, match=f'JaccardDBSCAN: {name}'):
         JaccardDBSCAN(**{name: value})
+
+
+def test_an_approximate_search_is_logged_whenever_it_is_used(monkeypatch):
+    lines, features = [], np.random.default_rng(0).normal(size=(300, 8))
+    monkeypatch.setattr(
+        'reidkit.clusterers.jaccard_dbscan.print_log', lambda it, _: lines.append(it)
+    )
+    monkeypatch.setattr('reidkit.ops.neighbours.APPROXIMATE_FROM', 300)
+    for backend, count in [('exact', 300), ('approximate', 299), ('approximate', 300)]:
+        CLUSTERERS.build(dict(type='JaccardDBSCAN', backend=backend))(features[:count])
+    assert lines == ['The neighbours of 300 images are approximate.']

@@ -11,6 +11,7 @@ from torch import nn
 from reidkit.errors import ReidkitError
 from reidkit.models import Encoder
 from reidkit.models.layers import POOLINGS, GroupedBatchNorm, WinogradConv2d
+from reidkit.models.saving import save_encoder
 
 
 @pytest.mark.parametrize(
@@ -115,6 +116,26 @@ def test_weights_that_cannot_be_downloaded_get_the_setting_for_a_local_file(monk
     monkeypatch.setattr('timm.models._builder.load_state_dict_from_hf', offline)
     with pytest.raises(ReidkitError, match=r'(?s)no network.*model\.encoder\.pretrained='):
         Encoder('resnet18.tv_in1k')
+
+
+def test_a_saved_model_lends_its_backbone_to_another_kind_of_encoder(tmp_path):
+    trained = tiny_encoder()
+    trained(torch.randn(4, 3, 64, 32))
+    trained.backbone.bn1.bias.data += 1
+    save_encoder(trained, tmp_path / 'model')
+    other = tiny_encoder(pretrained=str(tmp_path / 'model'), pooling='gem', fusion=True)
+    torch.testing.assert_close(other.backbone.state_dict(), trained.backbone.state_dict())
+
+
+def test_winograd_on_several_threads_gives_the_same_and_leaves_torchs_count_alone():
+    conv, inputs = WinogradConv2d(nn.Conv2d(64, 64, 3, padding=1)), torch.randn(17, 64, 5, 4)
+    alone = conv(inputs)
+    try:
+        torch.set_num_threads(3)
+        torch.testing.assert_close(conv(inputs), alone)
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(1)
 
 
 def test_backbone_weights_under_other_names_are_refused(tmp_path):

@@ -1,6 +1,6 @@
 """Time one Cluster Contrast epoch the field's way and reidkit's, in one run.
 
-Needs scikit-learn, which the `test` extra installs.
+On a GPU, give it cluster_contrast_market. Needs scikit-learn, which the `test` extra installs.
 """
 
 import argparse
@@ -17,7 +17,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('config', nargs='?', default='cluster_contrast_market_cpu')
     parser.add_argument('--data-root', default='data')
-    parser.add_argument('--workers', type=int, default=0, help="the plain loader's; use 4 on a GPU")
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as work_dir:
@@ -25,7 +24,11 @@ def main() -> None:
         runner = TrainRunner(load_config(args.config, options))
         print(environment(runner.encoder))
 
-        plain = run_epoch(runner.cfg, runner.streams['target'], runner.device, args.workers)
+        on_gpu = runner.device.type == 'cuda'
+        if on_gpu:  # a first epoch there is spent choosing kernels
+            runner.train_loop.run_epoch()
+        workers = 4 if on_gpu else 0  # on a CPU, loader processes only take the network's cores
+        plain = run_epoch(runner.cfg, runner.streams['target'], runner.device, workers)
         plain_seconds = sum(it for key, it in plain.scalars.items() if key.startswith('seconds/'))
         print(f'plain:   {plain_seconds:6.1f} s | {plain}')
 
@@ -34,6 +37,9 @@ def main() -> None:
         seconds = time.perf_counter() - start
         print(f'reidkit: {seconds:6.1f} s | {runner.epoch_log}')
         print(f'reidkit is {plain_seconds / seconds:.2f} times as fast')
+        print(
+            f'Its {runner.max_epochs} epochs would take {runner.max_epochs * seconds / 60:.1f} minutes'
+        )
 
 
 if __name__ == '__main__':

@@ -1,7 +1,8 @@
 """Time a config's training step, and the share of it that the backbone alone takes.
 
 The backbone's time is that of replaying the step's passes through it, forward and backward, with
-nothing attached. Steps and replays alternate, so that a busy machine slows both alike.
+nothing attached. Steps and replays alternate, so that a busy machine slows both alike. The stems of
+a model that has two are not replayed.
 """
 
 import argparse
@@ -14,7 +15,6 @@ import torch
 
 from reidkit.engine import TrainRunner, load_config
 from reidkit.models import Encoder
-from reidkit.models.precision import backbone_dtype
 
 
 def options_for(config: str, work_dir: str) -> dict:
@@ -25,8 +25,11 @@ def options_for(config: str, work_dir: str) -> dict:
     for domain, owner in enumerate(owners):
         options[f'{owner}.dataset'] = dict(_delete_=True, type='SyntheticPeople', domain=domain)
         options[f'{owner}.dataset'] |= dict(train_identities=40, test_identities=1)
+        options[f'{owner}.dataset']['infrared'] = 'cross_modal' in cfg.hooks
     if 'weighting' in cfg.hooks:
         options['hooks.weighting.start'] = 0
+    if 'cross_modal' in cfg.hooks:
+        options['hooks.cross_modal.start'] = 0
     return options | {'train_cfg.iters_per_epoch': 1}
 
 
@@ -39,19 +42,16 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def measure(runner: TrainRunner, steps: int) -> tuple[float, float]:
-    passes, pool = [], Encoder.pool
+    passes, feature_maps = [], Encoder.feature_maps
 
     def recording(encoder: Encoder, images: torch.Tensor) -> torch.Tensor:
-        images = images.contiguous(memory_format=torch.channels_last)
-        passes.append((encoder, images, torch.is_grad_enabled()))
-        return pool(encoder, images)
+        passes.append((encoder, images.detach(), torch.is_grad_enabled()))
+        return feature_maps(encoder, images)
 
     def replay() -> None:
         for encoder, images, with_gradient in passes:
-            lowered = backbone_dtype(encoder.precision, runner.device) == torch.bfloat16
-            autocast = torch.autocast(runner.device.type, torch.bfloat16, enabled=lowered)
-            with torch.set_grad_enabled(with_gradient), autocast:
-                maps = encoder.backbone.forward_features(images)
+            with torch.set_grad_enabled(with_gradient), encoder.lowered_precision():
+                maps = feature_maps(encoder, images)
             if with_gradient:
                 maps.backward(torch.ones_like(maps))
         runner.optim_wrapper.zero_grad()
@@ -59,7 +59,7 @@ def measure(runner: TrainRunner, steps: int) -> tuple[float, float]:
     loop = runner.train_loop
     runner.call_hook('before_train')
     loop.run_epoch()  # labels, memories, and a first step that warms up
-    with mock.patch.object(Encoder, 'pool', recording):
+    with mock.patch.object(Encoder, 'feature_maps', recording):
         loop.run_step(0)
     times = [(seconds(lambda: loop.run_step(0)), seconds(replay)) for _ in range(steps)]
     whole, backbone = (sum(column) / steps for column in zip(*times, strict=True))
