@@ -40,7 +40,7 @@ class Embedder:
         two stems needs it.
         """
         single = isinstance(images, str | PathLike | Image.Image) or (
-            isinstance(images, np.ndarray) and (images.ndim == 2 or images.shape[2:] == (3,))
+            isinstance(images, np.ndarray) and images.ndim in (2, 3)
         )
         sources: list = [images] if single else list(images)  # type: ignore[arg-type]
         names = [modality] * len(sources) if isinstance(modality, str | None) else list(modality)
@@ -52,4 +52,4 @@ class Embedder:
         def pixels_at(indices: np.ndarray) -> torch.Tensor:
             return torch.from_numpy(self._loader.batch([sources[index] for index in indices]))
 
-        return self.encoder.extract(pixels_at, len(sources), modalities=modality)
+        return self.encoder.extract_by_modality(pixels_at, len(sources), names)

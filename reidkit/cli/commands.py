@@ -43,7 +43,7 @@ def test(args: Namespace) -> None:
     if bool(args.model) == args.untrained:
         raise ReidkitError('Give either a model file or --untrained.')
     cfg = _config(args)
-    if args.model and args.split is None and splits_of(cfg):
+    if args.model and splits_of(cfg) and 'split' not in cfg.test.dataset:
         raise ReidkitError(
             'Give the --split that the model was trained on: any other would test it on people it '
             'has seen.'

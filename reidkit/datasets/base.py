@@ -1,5 +1,6 @@
 """What every dataset provides: lists of images, and the trials that score a model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -71,6 +72,9 @@ class TestSet:
 
 class ReIDDataset:
     """Base of the classes in ``DATASETS``. Each takes ``data_root`` as a keyword argument."""
+
+    #: The values of its ``split`` setting, if one split's test identities train in another.
+    exclusive_splits: Sequence[int] = ()
 
     def train_set(self) -> ImageSet:
         raise NotImplementedError

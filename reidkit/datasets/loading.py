@@ -53,9 +53,9 @@ def _in_threads(work: Callable[[Any], T], sources: Sequence) -> list[T]:
 
 def _pixels(source: ImageSource) -> np.ndarray:
     if isinstance(source, Image.Image):
-        # Pillow's conversion would clip deep pixels at 255 instead of scaling them.
-        deep = source.mode.startswith(('I', 'F'))
-        source = np.asarray(source if deep else source.convert('RGB'))
+        # Pillow's conversion would clip 16-bit pixels, which its older releases open as 'I'.
+        deep = source.mode.startswith('I;16') or (source.mode == 'I' and source.format == 'PNG')
+        source = np.asarray(source, np.uint16) if deep else np.asarray(source.convert('RGB'))
     if isinstance(source, np.ndarray):
         return _as_rgb(source)
     try:
@@ -70,7 +70,7 @@ def _pixels(source: ImageSource) -> np.ndarray:
 
 
 def _as_rgb(pixels: np.ndarray) -> np.ndarray:
-    shape_fits = pixels.size and (pixels.ndim == 2 or pixels.shape[2:] == (3,))
+    shape_fits = pixels.size and pixels.ndim > 1 and pixels.shape[2:] in ((), (1,), (3,))
     if not shape_fits or pixels.dtype.name not in ('uint8', 'uint16'):
         raise ReidkitError(
             'An image array must be RGB uint8 or uint16 of shape (height, width, 3), or grey of '
@@ -78,4 +78,4 @@ def _as_rgb(pixels: np.ndarray) -> np.ndarray:
         )
     if pixels.itemsize == 2:
         pixels = (pixels >> 8).astype(np.uint8)  # as OpenCV reads a 16-bit file
-    return mmcv.gray2rgb(pixels) if pixels.ndim == 2 else pixels
+    return pixels if pixels.shape[2:] == (3,) else mmcv.gray2rgb(pixels)

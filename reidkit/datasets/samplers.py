@@ -18,6 +18,8 @@ class PKSampler:
     With ``views``, the batch holds that many copies of itself, to be augmented separately.
     """
 
+    views = 1
+
     def __init__(
         self,
         identities: int = 16,

@@ -1,6 +1,5 @@
 """mmengine's Runner, fitted to reidkit's configs, and the runner that only scores."""
 
-import json
 import uuid
 from pathlib import Path
 from typing import Any
@@ -23,8 +22,7 @@ from reidkit.engine.schema import check_config
 from reidkit.engine.tester import SCORE_NAMES, Scores, Tester, score_table
 from reidkit.engine.work_dir import WorkDir
 from reidkit.errors import ReidkitError
-from reidkit.files import atomic_write
-from reidkit.models import Encoder, TwoStemEncoder
+from reidkit.models import Encoder
 from reidkit.models.saving import load_encoder, load_weights
 from reidkit.ops.blocks import share_blocks
 from reidkit.registry import HOOKS, MODELS
@@ -79,7 +77,7 @@ class BaseRunner(Runner):
         """The store's features, by ``Encoder.extract``. All processes must call this together."""
         with share_blocks():
             frozen = (encoder or self.encoder).frozen()
-            return frozen.extract(store.__getitem__, len(store), *keep, modalities=modalities)
+            return frozen.extract_by_modality(store.__getitem__, len(store), modalities, *keep)
 
     def score(self) -> Scores:
         modalities = self.tester.test_set.images.modalities
@@ -121,10 +119,7 @@ class BaseRunner(Runner):
         return encoder
 
     def _check_modalities(self) -> None:
-        if (
-            isinstance(self.encoder, TwoStemEncoder)
-            and self.tester.test_set.images.modalities is None
-        ):
+        if self.encoder.needs_modality and self.tester.test_set.images.modalities is None:
             raise ReidkitError(
                 'The encoder has a stem for each modality, but test.dataset does not say which '
                 'its images are. Test on a visible-infrared dataset.'
@@ -133,9 +128,8 @@ class BaseRunner(Runner):
     @master_only
     def _write_metrics(self, results: dict[str, Any]) -> None:
         # The copy beside the log outlives a later test in the same folder.
-        for path in (Path(self.log_dir, self.files.metrics.name), self.files.metrics):
-            with atomic_write(path) as file:
-                file.write(json.dumps(results, indent=2, default=float).encode())
+        for folder in (WorkDir(self.log_dir), self.files):
+            folder.write_metrics(results)
         self.logger.info(f'Wrote {self.files.metrics}')
 
     # What follows overrides mmengine's defaults.

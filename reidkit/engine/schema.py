@@ -68,10 +68,14 @@ def check_config(cfg: Config) -> None:
 
 
 def datasets_in_splits(cfg: Config) -> list[Any]:
-    """The configs of the datasets that come in several ``SPLITS``."""
+    """The configs of the datasets that have ``exclusive_splits``."""
     datasets = [cfg.test.dataset, *(stream.dataset for _, stream in entries(cfg.streams))]
     kinds = (check_component(it, registry.DATASETS, 'dataset', ['data_root']) for it in datasets)
-    return [it for it, kind in zip(datasets, kinds, strict=True) if hasattr(kind, 'SPLITS')]
+    return [
+        it
+        for it, kind in zip(datasets, kinds, strict=True)
+        if getattr(kind, 'exclusive_splits', ())
+    ]
 
 
 def _check_splits(cfg: Config) -> None:

@@ -1,7 +1,7 @@
 """Datasets such as RegDB come in several splits, each of which needs a run of its own."""
 
 import copy
-import json
+import gc
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -14,14 +14,13 @@ from reidkit.engine.tester import SCORE_NAMES, score_table
 from reidkit.engine.train_runner import TrainRunner
 from reidkit.engine.work_dir import WorkDir
 from reidkit.errors import ReidkitError
-from reidkit.files import atomic_write
 from reidkit.registry import DATASETS
 
 
 def splits_of(cfg: Config) -> list[int]:
     """Every split of the config's datasets, or none."""
     kinds: list[Any] = [DATASETS.get(it.type) for it in datasets_in_splits(cfg)]
-    return list(kinds[0].SPLITS) if kinds else []
+    return list(kinds[0].exclusive_splits) if kinds else []
 
 
 def with_split(cfg: Config, split: int) -> Config:
@@ -35,33 +34,55 @@ def with_split(cfg: Config, split: int) -> Config:
 def train_all_splits(cfg: Config, resume: bool = False, launcher: str = 'none') -> dict[str, Any]:
     """Train each split in a subfolder, then write and return the mean scores."""
     _required_datasets(cfg)
-    files, results = WorkDir(Path(cfg.work_dir).expanduser()), {}
-    for split in splits_of(cfg):
+    top = WorkDir(Path(cfg.work_dir).expanduser())
+    folders = {split: top.path / f'split_{split}' for split in splits_of(cfg)}
+    results: dict[int, dict[str, Any]] = {}
+    for split, folder in folders.items():
         own = with_split(cfg, split)
-        own.work_dir = str(files.path / f'split_{split}')
+        own.work_dir = str(folder)
         runner = TrainRunner(own, resume, launcher)
-        results[split], logger = runner.train()['protocols'], runner.logger
-        del runner  # or the GPU would hold two runs while the next is built
+        if not results and is_main_process():
+            # Or a later --resume would take an earlier run's splits for this one's.
+            _set_aside([top.path] if resume else [top.path, *folders.values()])
+        results[split], logger = runner.train(), runner.logger
+        del runner
+        gc.collect()  # a runner's cycles would keep its model on the GPU
+
+    summary = _summary(results)
+    logger.info(f'Mean of {len(results)} splits, in percent:\n{score_table(summary["protocols"])}')
+    if is_main_process():
+        top.write_metrics(summary)
+        logger.info(f'Wrote {top.metrics}')
+    return summary
+
+
+def _set_aside(folders: list[Path]) -> None:
+    for files in map(WorkDir, filter(Path.is_dir, folders)):
+        files.claim()
+        files.set_aside(checkpoints=True)
+        files.release()
+
+
+def _summary(results: dict[int, dict[str, Any]]) -> dict[str, Any]:
+    first = next(iter(results.values()))
 
     def over_splits(reduce: Any) -> dict[str, Any]:
         return {
             protocol: {
-                name: reduce(it[protocol][name] for it in results.values()) for name in SCORE_NAMES
+                name: reduce(it['protocols'][protocol][name] for it in results.values())
+                for name in SCORE_NAMES
             }
-            for protocol in results[split]
+            for protocol in first['protocols']
         }
 
     means = over_splits(fmean)
-    summary = next(iter(means.values())) | dict(
-        protocols=means, standard_deviations=over_splits(stdev), splits=results
-    )
-    logger.info(f'Mean of {len(results)} splits, in percent:\n{score_table(means)}')
-    if is_main_process():
-        files.set_aside(checkpoints=False)
-        with atomic_write(files.metrics) as file:
-            file.write(json.dumps(summary, indent=2).encode())
-        logger.info(f'Wrote {files.metrics}')
-    return summary
+    return {
+        **next(iter(means.values())),
+        'protocols': means,
+        'standard_deviations': over_splits(stdev),
+        'splits': {split: it['protocols'] for split, it in results.items()},
+        **{key: first[key] for key in ('seed', 'device', 'versions', 'encoder', 'config')},
+    }
 
 
 def _required_datasets(cfg: Config) -> list[Any]:

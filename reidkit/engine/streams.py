@@ -1,6 +1,7 @@
 """A stream: a named set of training images, labelled or not, and the batches drawn from it."""
 
 import hashlib
+import inspect
 import logging
 import os
 from collections.abc import Callable
@@ -19,7 +20,7 @@ from reidkit.errors import ReidkitError, some_of, suggest
 from reidkit.models import Encoder
 from reidkit.ops import outliers_as_classes, to_numpy
 from reidkit.registry import CLUSTERERS, DATASETS, SAMPLERS, TRANSFORMS
-from reidkit.settings import entries
+from reidkit.settings import check_component, entries
 from reidkit.structures import Batch, LabelRecord, require_modality
 
 _TWINS = ('same_images', 'other_images')
@@ -91,8 +92,7 @@ class Stream:
         self.images = self.images.select(self.store.kept)
         if len(self.images) < 2:
             raise ReidkitError(f"Stream '{self.name}' has fewer than two readable images.")
-        names = '\n'.join(map(os.path.basename, self.images.paths))
-        self._names_digest = hashlib.sha256(os.fsencode(names)).hexdigest()
+        self._names_digest = _digest_of_names(self.images)
         self.cameras = _numbered(self.images.cameras)
         self.identities = _numbered(self.images.ids) if self.clusterer is None else None
         self.end_epoch()
@@ -148,7 +148,10 @@ class Stream:
         if 'clusterer' in state:
             self.clusterer.load_state_dict(state['clusterer'])
 
-    def _transform(self, view: int | None = None, **settings: Any) -> Transform:
+    def _transform(self, **settings: Any) -> Transform:
+        kind = check_component(settings, TRANSFORMS, 'transform', extras=['view'])
+        its_own = 'view' in inspect.signature(kind).parameters
+        view = None if its_own else settings.pop('view', None)
         transform = TRANSFORMS.build(settings)
         return transform if view is None else OnOneView(transform, view, self.sampler.views)
 
@@ -208,6 +211,16 @@ class Stream:
         # Real identities keep their numbers, which a classifier's rows stand for.
         settled[inliers] = labels[inliers] if self.clusterer is None else renumbered
         return settled
+
+
+def _digest_of_names(images: ImageSet) -> str:
+    """It stays the same when the dataset is moved."""
+    if images.modalities is None:
+        names = [os.path.basename(path) for path in images.paths]
+    else:  # these sets repeat their names in every identity's folder
+        root = os.path.commonpath(images.paths)
+        names = [path[len(root) + 1 :] for path in images.paths]
+    return hashlib.sha256(os.fsencode('\n'.join(names))).hexdigest()
 
 
 def _numbered(names: np.ndarray | None) -> np.ndarray | None:

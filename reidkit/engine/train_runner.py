@@ -17,7 +17,7 @@ from reidkit.engine.runner import BaseRunner
 from reidkit.engine.streams import Stream
 from reidkit.engine.tester import SCORE_NAMES, Scores
 from reidkit.errors import ReidkitError
-from reidkit.models import Encoder, ReIDModel, TwoStemEncoder
+from reidkit.models import Encoder, ReIDModel
 from reidkit.models.saving import save_encoder
 from reidkit.registry import MODELS
 from reidkit.settings import entries
@@ -38,7 +38,7 @@ class TrainRunner(BaseRunner):
         super().__init__(cfg, launcher, resume)
         for name, stream in self.streams.items():
             self.model.check_stream(name, stream.sampler, stream.twin)
-            if isinstance(self.encoder, TwoStemEncoder) and stream.modality is None:
+            if self.encoder.needs_modality and stream.modality is None:
                 raise ReidkitError(f'The encoder has two stems, so set streams.{name}.modality.')
         self._train_loop = StreamLoop(self, **cfg.train_cfg)
         build_optimisation(self)

@@ -1,8 +1,10 @@
 """The files of a run in its work folder."""
 
+import json
 import re
 import time
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -30,6 +32,10 @@ class WorkDir:
 
     def release(self) -> None:
         self._lock.release()
+
+    def write_metrics(self, results: dict[str, Any]) -> None:
+        with atomic_write(self.metrics) as file:
+            file.write(json.dumps(results, indent=2, default=float).encode())
 
     def checkpoint(self, epoch: int) -> Path:
         return self.path / f'epoch_{epoch}.pth'

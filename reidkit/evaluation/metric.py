@@ -33,6 +33,8 @@ class RetrievalMetric:
 
     def check(self, test_set: TestSet) -> None:
         """Raise, before any training, if some trial could not be scored."""
+        if test_set.rules.get('hidden_cameras') and not self.use_cameras:
+            raise ReidkitError("This dataset's protocol needs test.metric.use_cameras=True.")
         for protocol, trials in test_set.protocols.items():
             if not trials:
                 raise ReidkitError(f"The protocol '{protocol}' has no trials to score.")

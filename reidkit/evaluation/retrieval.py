@@ -44,6 +44,8 @@ def evaluate(
     ids = number_names('ids', query_ids, gallery_ids, sizes)
     if (query_cameras is None) != (gallery_cameras is None):
         raise ReidkitError('Pass both query_cameras and gallery_cameras, or neither.')
+    if hidden_cameras and query_cameras is None:
+        raise ReidkitError('hidden_cameras needs query_cameras and gallery_cameras.')
     cameras, hidden = None, []
     if query_cameras is not None:
         cameras = number_names('cameras', query_cameras, gallery_cameras, sizes)

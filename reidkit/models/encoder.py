@@ -44,6 +44,7 @@ class Encoder(nn.Module):
 
     mean: Tensor
     std: Tensor
+    needs_modality = False  # whether images must go through `for_modality`
 
     def __init__(
         self,
@@ -97,10 +98,12 @@ class Encoder(nn.Module):
             pooling=pooling,
             neck=neck,
             fusion=fusion,
-            flip_average=flip_average,
             mean=mean,
             std=std,
         )
+
+        if flip_average:  # unset, it is left out for subclasses that do not take it
+            self._settings['flip_average'] = True
 
         self.adapt_backbone()
         _replace(self, WinogradConv2d.suits, WinogradConv2d)
@@ -110,6 +113,9 @@ class Encoder(nn.Module):
 
     def adapt_backbone(self) -> None:
         """A subclass rearranges layers here, before the norms and convolutions are taken over."""
+
+    def backbone_parts(self) -> list[nn.Module]:
+        return [self.backbone]
 
     @property
     def device(self) -> torch.device:
@@ -200,7 +206,8 @@ class Encoder(nn.Module):
         twin = copy.deepcopy(self).eval().requires_grad_(False)
         # Folding relies on each norm directly following its convolution, which holds for ResNets.
         if isinstance(twin.backbone, ResNet) and all(norm.act is None for norm in twin.norms):
-            fuse_conv_bn(twin).requires_grad_(False)
+            for part in twin.backbone_parts():
+                fuse_conv_bn(part).requires_grad_(False)
         for module in twin.modules():
             if isinstance(module, WinogradConv2d):
                 module.frozen = True
@@ -212,13 +219,8 @@ class Encoder(nn.Module):
         pixels_at: Callable[[np.ndarray], Tensor],
         count: int,
         keep: Callable[[Embedding], Tensor] = lambda embedding: embedding.unit,
-        *,
-        modalities: str | Sequence[str] | np.ndarray | None = None,
     ) -> np.ndarray:
-        """Features of ``count`` uint8 images. Call it on a :meth:`frozen` encoder.
-
-        ``modalities``, one for all images or one for each, matter to a two-stem encoder.
-        """
+        """Features of ``count`` uint8 images. Call it on a :meth:`frozen` encoder."""
 
         def embed(block: slice) -> np.ndarray:
             images = self.to_float(pixels_at(np.arange(block.start, block.stop)))
@@ -229,6 +231,26 @@ class Encoder(nn.Module):
         batch_size = max(1, pixels_per_batch // (self.input_size[0] * self.input_size[1]))
         features = map_blocks(embed, count, batch_size, 'Extracting features')
         return np.concatenate(features) if features else np.empty((0, self.dim), np.float32)
+
+    def extract_by_modality(
+        self,
+        pixels_at: Callable[[np.ndarray], Tensor],
+        count: int,
+        modalities: Sequence[str | None] | np.ndarray | None,
+        *keep: Any,
+    ) -> np.ndarray:
+        """:meth:`extract`, given each image's modality where that is known."""
+        if not self.needs_modality or modalities is None or not count:
+            return self.extract(pixels_at, count, *keep)
+        names = np.asarray(modalities)
+        groups = {it: np.flatnonzero(names == it) for it in dict.fromkeys(names.tolist())}
+
+        def embed(modality: str, rows: np.ndarray) -> np.ndarray:
+            encoder = self.for_modality(modality)
+            return encoder.extract(lambda at: pixels_at(rows[at]), len(rows), *keep)
+
+        features = np.concatenate([embed(*group) for group in groups.items()])
+        return features[np.concatenate(list(groups.values())).argsort()]
 
 
 def _check(

@@ -2,10 +2,8 @@
 
 import copy
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -26,6 +24,7 @@ class TwoStemEncoder(Encoder):
     Call ``encoder.for_modality('infrared')(images)``: it does not guess what it is shown.
     """
 
+    needs_modality = True
     modality: str | None = None
 
     def adapt_backbone(self) -> None:
@@ -42,6 +41,9 @@ class TwoStemEncoder(Encoder):
         self.stems = nn.ModuleDict({modality: copy.deepcopy(stem) for modality in MODALITIES})
         for name in names:
             setattr(self.backbone, name, _stand_in(layers[name]))
+
+    def backbone_parts(self) -> list[nn.Module]:
+        return [*self.stems.values(), self.backbone]
 
     def for_modality(self, modality: str | None) -> 'TwoStemEncoder':
         self._stem(modality)
@@ -73,27 +75,6 @@ class TwoStemEncoder(Encoder):
             for it in (pooled, self.neck(pooled))
         )
         return [Embedding(*it) for it in zip(*by_batch, strict=True)]
-
-    def extract(
-        self,
-        pixels_at: Callable[[np.ndarray], Tensor],
-        count: int,
-        *keep: Any,
-        modalities: str | Sequence[str] | np.ndarray | None = None,
-    ) -> np.ndarray:
-        names = np.broadcast_to(
-            np.asarray(self.modality if modalities is None else modalities), count
-        )
-
-        def embed(modality: str, rows: np.ndarray) -> np.ndarray:
-            view = self.for_modality(modality)
-            return Encoder.extract(view, lambda at: pixels_at(rows[at]), len(rows), *keep)
-
-        groups = {it: np.flatnonzero(names == it) for it in dict.fromkeys(names.tolist())}
-        if not groups:
-            return super().extract(pixels_at, 0)
-        features = np.concatenate([embed(*group) for group in groups.items()])
-        return features[np.concatenate(list(groups.values())).argsort()]
 
     def _stem(self, modality: str | None) -> nn.Module:
         if modality is None:

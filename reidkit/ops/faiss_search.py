@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from .blocks import map_blocks
+from .blocks import from_every_process, map_blocks
 from .checks import InputError
 
 APPROXIMATE_FROM = 20_000  # images; on fewer, an exact search is as fast
@@ -35,7 +35,8 @@ def approximate_search(features: np.ndarray, k: int) -> np.ndarray:
     index.add(features)
     # Queries of one cell visit much the same images, which then stay in the processor's cache.
     order = index.quantizer.search(features, 1)[1][:, 0].argsort(kind='stable')
-    lists = _search(index, features, k, order)
+    # The processes must share one order, and rounding may have given each its own cells.
+    lists = _search(index, features, k, from_every_process(order)[0])
     # The cells around an outlier may hold fewer than k images.
     if len(short := np.flatnonzero(lists[:, -1] < 0)):
         lists[short] = faiss.knn(features[short], features, int(k))[1]

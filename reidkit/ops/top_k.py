@@ -50,8 +50,9 @@ def _add_tile(
 def _merge(
     values: np.ndarray, images: np.ndarray, other_values: np.ndarray, other_images: np.ndarray
 ) -> None:
-    for row, place in np.ndindex(values.shape):
-        _offer(values, images, row, other_values[row, place], other_images[row, place])
+    for row in range(len(values)):
+        for place, value in enumerate(other_values[row]):
+            _offer(values, images, row, value, other_images[row, place])
 
 
 @numba.njit(inline='always')

@@ -1,11 +1,15 @@
 import numpy as np
 import pytest
+import torch
 from PIL import Image
-from runs import tiny_encoder
+from runs import TINY_BACKBONE, tiny_encoder
+from torch import nn
 
 import reidkit
 from reidkit.errors import ReidkitError
+from reidkit.models import Encoder
 from reidkit.models.saving import save_encoder
+from reidkit.registry import MODELS
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (3, 50, 20, 3), np.uint8)
 
@@ -29,6 +33,37 @@ def test_paths_images_and_arrays_give_the_same_unit_features(embedder, tmp_path)
     for single in (paths[1], images[1], PIXELS[1]):
         np.testing.assert_allclose(embedder(single), features[1:2], atol=1e-5)
     assert embedder([]).shape == (0, 16)
+
+
+def test_one_array_is_one_image_or_an_error(embedder):
+    grey = PIXELS[0, :, :, :1]
+    for same in (grey, grey[:, :, 0], Image.fromarray(grey[:, :, 0]).convert('I')):
+        np.testing.assert_array_equal(embedder(same), embedder(grey.repeat(3, 2)))
+    for wrong in (grey.repeat(4, 2), PIXELS[0].transpose(2, 0, 1)):
+        with pytest.raises(ReidkitError, match='shape'):
+            embedder(wrong)
+
+
+def test_a_subclass_keeps_its_own_layers_and_signatures(tmp_path):
+    @MODELS.register_module(force=True)
+    class WithHead(Encoder):
+        def __init__(self, **settings):
+            assert 'flip_average' not in settings
+            super().__init__(**settings)
+            self.head = nn.Sequential(nn.Conv2d(16, 16, 1), nn.ReLU(), nn.BatchNorm2d(16))
+            self.head[2].bias.data -= 1
+
+        def feature_maps(self, images):
+            return self.head(super().feature_maps(images))
+
+        def extract(self, pixels_at, count):
+            return super().extract(pixels_at, count)
+
+    live = WithHead(**TINY_BACKBONE, input_size=(50, 20), precision='float32').eval()
+    save_encoder(live, tmp_path / 'model')
+    features = reidkit.Embedder.load(tmp_path / 'model', 'cpu', 'float32')(PIXELS)
+    expected = live.extract(lambda at: torch.from_numpy(PIXELS[at]), 3)
+    np.testing.assert_allclose(features, expected, atol=1e-5)
 
 
 def test_a_saved_model_keeps_its_preprocessing(tmp_path):

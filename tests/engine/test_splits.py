@@ -1,4 +1,5 @@
 import json
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ from runs import miniature_config
 
 from reidkit.cli import commands
 from reidkit.cli.parser import parse_arguments
-from reidkit.engine import load_config
+from reidkit.engine import TrainRunner, load_config
 from reidkit.errors import ReidkitError
 
 
@@ -18,10 +19,17 @@ def read(folder):
     return json.loads((folder / 'metrics.json').read_text())
 
 
-def test_one_command_trains_the_ten_splits_and_averages_them(tmp_path):
+def test_one_command_trains_the_ten_splits_and_averages_them(tmp_path, monkeypatch):
     config = tmp_path / 'small.py'
     miniature_config('adca_regdb', tmp_path, {'log_level': 'ERROR'}).dump(config)
-    reidkit('train', config, '--all-splits')
+    stale = tmp_path / 'split_9/epoch_1.pth'
+    stale.parent.mkdir()
+    stale.write_text('of an earlier run')
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr('gc.collect', Mock(side_effect=[0, KeyboardInterrupt]))
+        reidkit('train', config, '--all-splits')
+    reidkit('train', config, '--all-splits', '--resume')
+    assert next(stale.parent.glob('earlier_*/epoch_1.pth')).read_text() == 'of an earlier run'
     runs, summary = [read(tmp_path / f'split_{it}') for it in range(1, 11)], read(tmp_path)
     for split, run in enumerate(runs, 1):
         assert {it['split'] for it in (run['test_data'], *run['train_data'].values())} == {split}
@@ -46,3 +54,11 @@ def test_training_and_testing_cannot_use_different_splits():
 def test_a_dataset_without_splits_says_so(flag):
     with pytest.raises(ReidkitError, match='do not come in splits'):
         reidkit('train', 'hct_demo', flag)
+
+
+def test_other_people_under_the_same_file_names_are_not_resumed(tmp_path):
+    cfg = miniature_config('adca_sysu', tmp_path)
+    TrainRunner(cfg).train()
+    (tmp_path / 'data/SYSU-MM01/exp/val_id.txt').write_text('7,11')
+    with pytest.raises(ReidkitError, match='other files'):
+        TrainRunner(cfg, resume=True).train()

@@ -56,9 +56,10 @@ def test_flip_averaging_follows_its_formula_and_spares_training():
     torch.testing.assert_close(averaging.eval()(IMAGES).unit, expected)
 
 
-def test_fixed_gem_is_gem_at_its_start():
-    fixed, learned = (tiny_encoder(pooling=it)(IMAGES).pooled for it in ('fixed_gem', 'gem'))
-    torch.testing.assert_close(fixed, learned)
+def test_fixed_gem_is_the_cubic_mean():
+    pooling, features = tiny_encoder(pooling='fixed_gem').pooling, IMAGES[0].abs()
+    torch.testing.assert_close(pooling(features), features.pow(3).mean(1).pow(1 / 3))
+    assert not pooling.exponent.requires_grad
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ On a GPU, give it cluster_contrast_market. Needs scikit-learn, which the `test` 
 import argparse
 import tempfile
 import time
+from functools import partial
 
 from plain_cluster_contrast import run_epoch
 
@@ -25,10 +26,14 @@ def main() -> None:
         print(environment(runner.encoder))
 
         on_gpu = runner.device.type == 'cuda'
-        if on_gpu:  # a first epoch there is spent choosing kernels
-            runner.train_loop.run_epoch()
         workers = 4 if on_gpu else 0  # on a CPU, loader processes only take the network's cores
-        plain = run_epoch(runner.cfg, runner.streams['target'], runner.device, workers)
+        plain_epoch = partial(
+            run_epoch, runner.cfg, runner.streams['target'], runner.device, workers
+        )
+        if on_gpu:  # a first epoch there is spent choosing kernels
+            plain_epoch()
+            runner.train_loop.run_epoch()
+        plain = plain_epoch()
         plain_seconds = sum(it for key, it in plain.scalars.items() if key.startswith('seconds/'))
         print(f'plain:   {plain_seconds:6.1f} s | {plain}')
 
@@ -37,9 +42,7 @@ def main() -> None:
         seconds = time.perf_counter() - start
         print(f'reidkit: {seconds:6.1f} s | {runner.epoch_log}')
         print(f'reidkit is {plain_seconds / seconds:.2f} times as fast')
-        print(
-            f'Its {runner.max_epochs} epochs would take {runner.max_epochs * seconds / 60:.1f} minutes'
-        )
+        print(f'{runner.max_epochs} such epochs: {runner.max_epochs * seconds / 60:.1f} minutes')
 
 
 if __name__ == '__main__':

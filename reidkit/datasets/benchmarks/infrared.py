@@ -1,7 +1,6 @@
 """The visible-infrared benchmarks."""
 
 import itertools
-import random
 import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -16,8 +15,6 @@ from reidkit.datasets.benchmarks.listing import Record
 from reidkit.errors import ReidkitError
 from reidkit.registry import DATASETS
 from reidkit.structures import INFRARED, MODALITIES, VISIBLE
-
-GALLERY_DRAWS = 10
 
 
 class CrossModalBenchmark(Benchmark):
@@ -98,12 +95,12 @@ class RegDB(CrossModalBenchmark):
     title = 'RegDB'
     source = 'Its makers lend it under an agreement: http://dm.dongguk.edu/link.html'
     folder_names = ('RegDB',)
-    SPLITS = range(1, 11)
+    exclusive_splits = range(1, 11)
     LIST_NAMES: ClassVar = {VISIBLE: 'visible', INFRARED: 'thermal'}
-    landmarks = ('Thermal', *(f'idx/test_thermal_{split}.txt' for split in SPLITS))
+    landmarks = ('Thermal', *(f'idx/test_thermal_{split}.txt' for split in exclusive_splits))
 
     def __init__(self, data_root: str | Path = 'data', split: int = 1) -> None:
-        if split not in self.SPLITS:
+        if split not in self.exclusive_splits:
             raise ReidkitError(f'RegDB has the splits 1 to 10, not {split}.')
         self.split = split
         super().__init__(data_root)
@@ -185,5 +182,4 @@ def _single_shot_trials(images: ImageSet, query: np.ndarray, pool: np.ndarray) -
     sightings = list(zip(np.asarray(images.ids), np.asarray(images.cameras), strict=True))
     ordered = sorted(pool.tolist(), key=sightings.__getitem__)  # names stay sorted within a folder
     folders = [list(group) for _, group in itertools.groupby(ordered, sightings.__getitem__)]
-    generators = map(random.Random, range(GALLERY_DRAWS))
-    return [Trial(query, np.array(list(map(it.choice, folders)), int)) for it in generators]
+    return [Trial(query, gallery) for gallery in listing.drawn_galleries(folders)]

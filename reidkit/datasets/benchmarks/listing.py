@@ -2,8 +2,9 @@
 
 import functools
 import os
+import random
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +36,12 @@ def to_image_set(records: Iterable[Record]) -> ImageSet:
         None if None in cameras else np.array(cameras, dtype=np.int64),
         None if None in modalities else np.array(modalities),
     )
+
+
+def drawn_galleries(groups: Sequence[Sequence[int]]) -> list[np.ndarray]:
+    """The field's ten galleries, each with one image of every group."""
+    generators = map(random.Random, range(10))  # private ones leave the draws of training alone
+    return [np.array([it.choice(group) for group in groups], int) for it in generators]
 
 
 def entries(folder: str | Path) -> Iterator[os.DirEntry[str]]:

@@ -1,6 +1,5 @@
 """The vehicle benchmarks."""
 
-import random
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import ClassVar
@@ -68,7 +67,6 @@ class VehicleID(Benchmark):
         'large': 'test_list_2400.txt',
     }
     LISTS: ClassVar = {'train': 'train_list.txt', **TEST_LISTS}
-    TRIALS = 10
 
     def __init__(
         self,
@@ -92,7 +90,10 @@ class VehicleID(Benchmark):
             for record in listed:
                 indices_by_identity.setdefault(record.identity, []).append(index_of[record])
             groups = [indices for _, indices in sorted(indices_by_identity.items())]
-            protocols[name] = [_draw_trial(groups, seed) for seed in range(self.TRIALS)]
+            protocols[name] = [
+                Trial(np.setdiff1d(np.concatenate(groups), gallery), gallery)
+                for gallery in listing.drawn_galleries(groups)
+            ]
         return TestSet(listing.to_image_set(records), protocols)
 
     def _variants_in(self, folder: Path) -> list[str | None]:
@@ -109,10 +110,3 @@ class VehicleID(Benchmark):
 def _as_records(images: ImageSet) -> list[Record]:
     assert images.ids is not None
     return list(map(Record, images.paths, images.ids.tolist()))
-
-
-def _draw_trial(groups: list[list[int]], seed: int) -> Trial:
-    """One image of each identity's group forms the gallery; all the others are queries."""
-    generator = random.Random(seed)  # a private one leaves the draws of training alone
-    gallery = np.array([generator.choice(group) for group in groups])
-    return Trial(np.setdiff1d(np.concatenate(groups), gallery), gallery)

@@ -68,8 +68,8 @@ class RandomChannelCopy:
     after_normalisation = True
 
     def __post_init__(self) -> None:
-        require_within(0, 1, probability=self.probability)
-        require_within(0, 1 - self.probability, grey=self.grey)
+        require_within(0, 1, probability=self.probability, grey=self.grey)
+        require_within(0, 1, **{'probability + grey': round(self.probability + self.grey, 9)})
 
     def __call__(self, images: Tensor, random: BatchRandom) -> Tensor:
         roll = random.uniform()

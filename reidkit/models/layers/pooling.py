@@ -1,5 +1,7 @@
 """Pooling of features of shape (N, positions, channels)."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -22,11 +24,8 @@ class GeMPooling(nn.Module):
         return powers.mean(1).pow(1 / self.exponent)
 
 
-class CubicPooling(nn.Module):
-    """The generalised mean, with its exponent fixed at 3."""
-
-    def forward(self, features: Tensor) -> Tensor:
-        return features.clamp(min=1e-6).pow(3).mean(1).pow(1 / 3)
-
-
-POOLINGS = {'avg': AveragePooling, 'gem': GeMPooling, 'fixed_gem': CubicPooling}
+POOLINGS: dict[str, Callable[[], nn.Module]] = {
+    'avg': AveragePooling,
+    'gem': GeMPooling,
+    'fixed_gem': lambda: GeMPooling().requires_grad_(False),
+}
