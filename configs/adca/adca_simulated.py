@@ -12,6 +12,6 @@ streams = dict(
     visible=dict(_small, sampler=dict(identities=8, instances=2)),
     infrared=dict(_small, sampler=dict(identities=8, instances=4)),
 )
-hooks = dict(cross_modal=dict(start=4))
-train_cfg = dict(max_epochs=8, iters_per_epoch=50)
+hooks = dict(statistics=dict(type='NormStatisticsHook'), cross_modal=dict(start=3))
+train_cfg = dict(max_epochs=6, iters_per_epoch=50)
 param_scheduler = dict(decay=None, restart=None)

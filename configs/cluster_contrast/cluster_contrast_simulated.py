@@ -13,4 +13,5 @@ streams = dict(
         clusterer=dict(k1=15, k2=4),
     )
 )
-train_cfg = dict(max_epochs=8, iters_per_epoch=50)
+hooks = dict(statistics=dict(type='NormStatisticsHook'))
+train_cfg = dict(max_epochs=6, iters_per_epoch=50)

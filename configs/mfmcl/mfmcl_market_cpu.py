@@ -1,5 +1,5 @@
 # The Market-CPU protocol (docs/results.md), with CUHK03 and CUHK01 as the sources. It departs from
-# the paper in backbone, input size and length.
+# the paper in backbone, input size and length, and in the ways marked below.
 _base_ = 'mfmcl_msmt_cuhk2market.py'
 
 # An epoch visits under half of the images, so the memory alone would be too stale to cluster.
@@ -7,6 +7,9 @@ model = dict(embed_again=True, encoder=dict(backbone='resnet18.tv_in1k', input_s
 streams = dict(
     source=dict(dataset=dict(type='CUHK03NP')),
     source2=dict(dataset=dict(_delete_=True, type='CUHK01')),
+    # While half of the images are outliers, they would fill three quarters of each batch.
+    target=dict(keep_outliers=False),
 )
 hooks = dict(statistics=dict(type='NormStatisticsHook'))
 train_cfg = dict(max_epochs=5, iters_per_epoch=80)
+param_scheduler = dict(decay=dict(step_size=4))
