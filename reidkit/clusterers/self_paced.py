@@ -27,7 +27,7 @@ class SelfPacedDBSCAN(JaccardDBSCAN):
 
     def cluster(self, features: ops.Features, cameras: np.ndarray | None) -> np.ndarray:
         radii = self.eps, self.eps - self.eps_gap, self.eps + self.eps_gap
-        pairs = self.pairs(features, max(radii))
+        pairs = self.pairs(features, cameras, max(radii))
         return self.select(*(ops.dbscan(pairs, eps, self.min_samples) for eps in radii))
 
     def select(self, labels: np.ndarray, tight: np.ndarray, loose: np.ndarray) -> np.ndarray:

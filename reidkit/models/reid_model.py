@@ -36,6 +36,7 @@ class LossTerm(nn.Module):
         self.on = [on] if isinstance(on, str) else list(on)
         self.weight, self.stream = weight, stream
         self.loss = LOSSES.build(loss)
+        self.reads_records: bool = getattr(self.loss, 'reads_records', False)
         kind = type(self.loss).__name__
         if weight < 0:
             raise ReidkitError(f'The weight of {kind} must not be negative.')
@@ -55,7 +56,7 @@ class ReIDModel(nn.Module):
         memory: The config of the memory of each stream that has a loss on one.
     """
 
-    OUTPUTS: tuple[str, ...] = ('pooled', 'neck', 'unit', 'classifier', 'memory')
+    OUTPUTS: tuple[str, ...] = ('pooled', 'neck', 'unit', 'classifier', 'memory', 'cameras')
 
     def __init__(
         self,
@@ -71,6 +72,7 @@ class ReIDModel(nn.Module):
             {name: LossTerm(**term) for name, term in losses.items() if term is not None}
         )
         self._check_losses(has_memory=memory is not None)
+        self._camera_users = self.streams_using('cameras')
         self.memories: Any = nn.ModuleDict(
             {name: MEMORIES.build(memory) for name in self.streams_using('memory')}
         )
@@ -112,7 +114,7 @@ class ReIDModel(nn.Module):
             )
 
     def needs_features(self, stream: str) -> bool:
-        return self.streams[stream] is None or stream in self.memories
+        return self.streams[stream] is None or bool(self._rebuilt_parts(stream))
 
     def stream_features(self, stream: str, extract: Extractor) -> np.ndarray:
         """The unit-length features that a stream is clustered by and its heads start from."""
@@ -120,8 +122,8 @@ class ReIDModel(nn.Module):
 
     def rebuild(self, stream: str, record: LabelRecord) -> list[nn.Parameter]:
         """Adopt a stream's labels. Returns the parameters whose optimiser state is now stale."""
-        if stream in self.memories:
-            self.memories[stream].rebuild(record)
+        for part in self._rebuilt_parts(stream):
+            part.rebuild(record)
         if stream in self.classifiers and self.streams[stream] is None:
             self.classifiers[stream].rebuild(record)
             return list(self.classifiers[stream].parameters())
@@ -172,6 +174,8 @@ class ReIDModel(nn.Module):
         terms, weighted = {}, []
         for stream, output in outputs.items():
             labels = batches[stream].labels.to(self.encoder.device, non_blocking=True)
+            if stream in self._camera_users:
+                output['cameras'] = self._cameras(stream, batches[stream])
             for name, term in self.terms(stream).items():
                 value = terms[f'{stream}/{name}'] = term.loss(
                     *(output[it] for it in term.on), labels
@@ -202,6 +206,16 @@ class ReIDModel(nn.Module):
                 raise ReidkitError(f"The source '{name}' must be labelled, and have no clusterer.")
         return sources
 
+    def _rebuilt_parts(self, stream: str) -> list[Any]:
+        """The stream's memory, and its losses that keep something from each epoch's record."""
+        parts = [it.loss for it in self.terms(stream).values() if it.reads_records]
+        return [self.memories[stream], *parts] if stream in self.memories else parts
+
+    def _cameras(self, stream: str, batch: Batch) -> Tensor:
+        if batch.cameras is None:
+            raise ReidkitError(f"A loss is on 'cameras', and the stream '{stream}' has none.")
+        return batch.cameras.to(self.encoder.device, non_blocking=True)
+
     def _check_losses(self, has_memory: bool) -> None:
         for name, term in self.losses.items():
             try:
@@ -213,6 +227,8 @@ class ReIDModel(nn.Module):
             for output in set(term.on).difference(self.OUTPUTS):
                 advice = suggest(str(output), self.OUTPUTS)
                 raise ReidkitError(f"A loss cannot be computed on '{output}'. {advice}")
+            if term.reads_records and term.stream is None and len(self.streams) > 1:
+                raise ReidkitError(f'model.losses.{name} serves one stream, so set its `stream`.')
             if term.stream not in (None, *self.streams):
                 raise ReidkitError(
                     f"model.losses.{name} is for the stream '{term.stream}', which is missing. "

@@ -1,10 +1,11 @@
 """Array algorithms. Nothing here imports mmengine or the rest of reidkit."""
 
 from .blocks import map_blocks, progress, share_blocks
+from .cameras import CameraAware, centred_by_camera
 from .checks import InputError, require_count, require_number
 from .dbscan import dbscan, outliers_as_classes
 from .features import Features, cosine_distances, on_device, on_one_device, to_numpy, unit_rows
-from .jaccard import Pairs, jaccard_pairs
+from .jaccard import Pairs, close_pairs, jaccard_pairs
 from .linkage import MAX_LINKAGE_IMAGES, average_linkage, merge_clusters, require_linkage_fits
 from .matching import count_close_pairs, greedy_matches, progressive_matches
 from .neighbours import BACKENDS, is_approximate, nearest_neighbours, require_backend
@@ -14,12 +15,15 @@ from .reranking import Reranking
 __all__ = [
     'BACKENDS',
     'MAX_LINKAGE_IMAGES',
+    'CameraAware',
     'Features',
     'InputError',
     'Pairs',
     'QueryScores',
     'Reranking',
     'average_linkage',
+    'centred_by_camera',
+    'close_pairs',
     'cosine_distances',
     'count_close_pairs',
     'dbscan',

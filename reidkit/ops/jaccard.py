@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from .blocks import map_blocks
 from .checks import InputError, require_count, require_number
@@ -29,16 +30,17 @@ def jaccard_pairs(
     features: Features, radius: float, k1: int = 30, k2: int = 6, backend: str = 'exact'
 ) -> Pairs:
     """The pairs of unit-length features whose Jaccard distance is at most ``radius``."""
-    require_number('radius', radius, 0, 1)  # at 1, every pair would qualify
     require_count('k1', k1)
     require_count('k2', k2, at_most=('k1', k1))
     lists = nearest_neighbours(features, k1, backend)
     sets = expanded_sets(lists, k1)
-    index = CodeIndex(encode(sets, member_distances(features, sets), lists, k2))
-    return _collect(index, len(features), radius)
+    return close_pairs(encode(sets, member_distances(features, sets), lists, k2), radius)
 
 
-def _collect(index: CodeIndex, count: int, radius: float) -> Pairs:
+def close_pairs(codes: csr_array, radius: float) -> Pairs:
+    """The pairs of rows whose Jaccard distance is at most ``radius``."""
+    require_number('radius', radius, 0, 1)  # at 1, every pair would qualify
+    index, count = CodeIndex(codes), codes.shape[0]
     allowed = _PAIRS_ALLOWED + _PAIRS_ALLOWED_PER_IMAGE * count
     found = 0
 

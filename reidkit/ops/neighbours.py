@@ -1,5 +1,8 @@
 """k-nearest neighbours, without ever holding all the similarities."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import torch
 
@@ -12,6 +15,7 @@ from .top_k import TopK, top_k_of_tensor
 BACKENDS = ('exact', 'faiss', 'approximate')
 _TILE = 2048  # images a side: large enough for the product's full speed, and 16 MB
 _TITLE = 'Finding neighbours'
+_Visitor = Callable[[Features, slice, slice], None]
 
 
 def require_backend(backend: str) -> None:
@@ -32,24 +36,45 @@ def nearest_neighbours(features: Features, k: int, backend: str = 'exact') -> np
         return _self_first(approximate_search(to_numpy(features), k))
     if backend == 'faiss':
         return _self_first(flat_search(to_numpy(features), k))
-    return _exact_search(features, k, None)
+    return _self_first(_exact_search(features, k))
 
 
 def neighbours_and_reach(features: Features, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The exact lists and, from the same product, each image's largest squared distance."""
     lowest = np.full(len(features), np.inf, np.float32)
-    lists = _exact_search(features, min(k, len(features)), lowest)
-    return lists, to_distances(np.min(from_every_process(lowest), axis=0))
+
+    def note_lowest(tile: Features, rows: slice, columns: slice) -> None:
+        for axis, images in ((1, rows), (0, columns)):
+            least = tile.amin(axis) if isinstance(tile, torch.Tensor) else tile.min(axis)
+            np.minimum(lowest[images], to_numpy(least), out=lowest[images])
+
+    lists = _exact_search(features, min(k, len(features)), note_lowest)
+    return _self_first(lists), to_distances(np.min(from_every_process(lowest), axis=0))
 
 
-def _exact_search(features: Features, k: int, lowest: np.ndarray | None) -> np.ndarray:
-    """Also lowers ``lowest``, if given, to each image's least similarity that this process saw."""
+def nearest_in_other_groups(features: Features, k: int, groups: np.ndarray) -> np.ndarray:
+    """Each image's exact list from outside its own group, filled up with -1 if that is short."""
+    _, numbers, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    names: Any = numbers.astype(np.int32)
     if isinstance(features, torch.Tensor):
-        return _self_first(_search_rows(features, k, lowest))
-    return _self_first(_search_tiles(features, k, lowest))
+        names = torch.from_numpy(names).to(features.device)
+
+    def hide_own_group(tile: Features, rows: slice, columns: slice) -> None:
+        tile[names[rows, None] == names[columns]] = -np.inf
+
+    lists = _exact_search(features, min(k, len(features)), hide_own_group).astype(np.int32)
+    lists[np.arange(lists.shape[1]) >= len(features) - sizes[numbers, None]] = -1
+    return lists
 
 
-def _search_tiles(features: np.ndarray, k: int, lowest: np.ndarray | None) -> np.ndarray:
+def _exact_search(features: Features, k: int, visit: _Visitor = lambda *_: None) -> np.ndarray:
+    """``visit`` sees each tile of similarities that this process computes, and may change it."""
+    if isinstance(features, torch.Tensor):
+        return _search_rows(features, k, visit)
+    return _search_tiles(features, k, visit)
+
+
+def _search_tiles(features: np.ndarray, k: int, visit: _Visitor) -> np.ndarray:
     """Similarity is symmetric, so half of the tiles serve both their rows and their columns."""
     best = TopK(len(features), k)
     starts = range(0, len(features), _TILE)
@@ -58,10 +83,8 @@ def _search_tiles(features: np.ndarray, k: int, lowest: np.ndarray | None) -> np
     def search(job: slice) -> None:
         rows, columns = (slice(start, start + _TILE) for start in corners[job.start])
         tile = features[rows] @ features[columns].T
+        visit(tile, rows, columns)
         best.add_tile(tile, rows.start, columns.start)
-        if lowest is not None:
-            np.minimum(lowest[rows], tile.min(axis=1), out=lowest[rows])
-            np.minimum(lowest[columns], tile.min(axis=0), out=lowest[columns])
 
     map_blocks(search, len(corners), 1, _TITLE)
     merged, *others = from_every_process(best)
@@ -70,13 +93,12 @@ def _search_tiles(features: np.ndarray, k: int, lowest: np.ndarray | None) -> np
     return merged.images
 
 
-def _search_rows(features: torch.Tensor, k: int, lowest: np.ndarray | None) -> np.ndarray:
+def _search_rows(features: torch.Tensor, k: int, visit: _Visitor) -> np.ndarray:
     """On a GPU the product is cheap, and whole rows need the fewest steps."""
 
     def search(block: slice) -> np.ndarray:
         similarity = torch.as_tensor(similarities(features[block], features))
-        if lowest is not None:
-            lowest[block] = to_numpy(similarity.amin(dim=1))
+        visit(similarity, block, slice(None))
         return to_numpy(top_k_of_tensor(similarity, k))
 
     return np.concatenate(map_blocks(search, len(features), block_rows(len(features)), _TITLE))

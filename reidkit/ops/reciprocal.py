@@ -9,8 +9,8 @@ from .features import Features, to_distances, to_numpy
 
 def expanded_sets(lists: np.ndarray, k1: int) -> csr_array:
     """Row i marks i's reciprocal neighbours, and their half sets that mostly lie among them."""
-    full = _reciprocal(lists)
-    half = _reciprocal(lists[:, : round(k1 / 2) + 1])
+    full = reciprocal_sets(lists)
+    half = reciprocal_sets(lists[:, : round(k1 / 2) + 1])
     accepted = (full @ half).multiply(full).tocsr()  # `half` is symmetric: these are overlaps
     accepted.data = 3 * accepted.data > 2 * np.diff(half.indptr)[accepted.indices]
     accepted.eliminate_zeros()
@@ -18,12 +18,14 @@ def expanded_sets(lists: np.ndarray, k1: int) -> csr_array:
 
 
 def _membership(lists: np.ndarray) -> csr_array:
-    count, length = lists.shape
-    starts = np.arange(0, lists.size + 1, length, dtype=np.int32)
-    return csr_array((np.ones(lists.size, np.float32), lists.flatten(), starts), (count, count))
+    """Row i marks the images in i's list, where -1 is an empty place."""
+    count, filled = len(lists), lists >= 0
+    starts = np.zeros(count + 1, np.int32)
+    np.cumsum(filled.sum(1), out=starts[1:])
+    return csr_array((np.ones(starts[-1], np.float32), lists[filled], starts), (count, count))
 
 
-def _reciprocal(lists: np.ndarray) -> csr_array:
+def reciprocal_sets(lists: np.ndarray) -> csr_array:
     listed = _membership(lists)
     return listed.multiply(listed.T).tocsr()
 
@@ -52,7 +54,7 @@ def encode(sets: csr_array, distances: np.ndarray, lists: np.ndarray, k2: int) -
     weights /= np.repeat(np.add.reduceat(weights, sets.indptr[:-1]), np.diff(sets.indptr))
     nearest = lists[:, :k2]
     codes = _membership(nearest) @ csr_array((weights, sets.indices, sets.indptr), sets.shape)
-    codes.data /= nearest.shape[1]
+    codes.data /= np.repeat((nearest >= 0).sum(1, np.float32), np.diff(codes.indptr))
     codes.sort_indices()  # a fixed order of summation makes the distance exactly symmetric
     return codes
 
