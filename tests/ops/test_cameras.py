@@ -43,15 +43,12 @@ def biased_by_camera():
 
 
 @pytest.mark.parametrize('kind', [JaccardDBSCAN, SelfPacedDBSCAN])
-# A person has 12 images on other cameras.
-@pytest.mark.parametrize(
-    'remedy', [dict(centre_cameras=True), dict(camera_aware=dict(k1_inter=11))]
-)
+@pytest.mark.parametrize('remedy', [dict(centre_cameras=True), dict(camera_aware=True)])
 def test_either_remedy_joins_people_whom_the_cameras_split(kind, remedy):
     features, people, cameras = biased_by_camera()
 
     def whole_people(**settings):
-        labels = kind(k1=16, k2=4, eps=0.4, **settings)(features, cameras)
+        labels = kind(k1=16, k2=4, **settings)(features, cameras)
         return sum(np.array_equal(labels == labels[16 * it], people == it) for it in range(40))
 
     assert whole_people() == 0
