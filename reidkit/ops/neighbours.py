@@ -76,7 +76,7 @@ def _exact_search(features: Features, k: int, visit: _Visitor = lambda *_: None)
 
 def _search_tiles(features: np.ndarray, k: int, visit: _Visitor) -> np.ndarray:
     """Similarity is symmetric, so half of the tiles serve both their rows and their columns."""
-    best = TopK(len(features), k)
+    best, images = TopK(len(features), k), np.arange(len(features))
     starts = range(0, len(features), _TILE)
     corners = [(top, left) for top in starts for left in starts if left >= top]
 
@@ -84,13 +84,10 @@ def _search_tiles(features: np.ndarray, k: int, visit: _Visitor) -> np.ndarray:
         rows, columns = (slice(start, start + _TILE) for start in corners[job.start])
         tile = features[rows] @ features[columns].T
         visit(tile, rows, columns)
-        best.add_tile(tile, rows.start, columns.start)
+        best.add_tile(tile, images[rows], images[columns])
 
     map_blocks(search, len(corners), 1, _TITLE)
-    merged, *others = from_every_process(best)
-    for other in others:
-        merged.merge(other)
-    return merged.images
+    return best.lists()
 
 
 def _search_rows(features: torch.Tensor, k: int, visit: _Visitor) -> np.ndarray:

@@ -4,6 +4,8 @@ import numba
 import numpy as np
 import torch
 
+from .blocks import from_every_process
+
 _RUN = 64  # entries that are first tested together, which the compiler vectorises
 
 
@@ -12,27 +14,28 @@ class TopK:
 
     def __init__(self, count: int, k: int) -> None:
         self.values = np.full((count, k), -np.inf, np.float32)
-        self.images = np.zeros((count, k), np.int32)
+        self.images = np.full((count, k), -1, np.int32)
 
-    def add_tile(self, tile: np.ndarray, top: int, left: int) -> None:
-        """Offer the tile to its rows and, unless it lies on the diagonal, to its columns."""
-        _add_tile(self.values, self.images, tile, top, left)
+    def add_tile(self, tile: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> None:
+        """Offer the similarities of the images ``rows`` and ``columns`` to both."""
+        _add_tile(self.values, self.images, tile, rows, columns)
 
-    def merge(self, other: 'TopK') -> None:
-        _merge(self.values, self.images, other.values, other.images)
+    def lists(self) -> np.ndarray:
+        """The best of all processes' tiles, with -1 where too few were offered."""
+        merged, *others = from_every_process(self)
+        for other in others:
+            _merge(merged.values, merged.images, other.values, other.images)
+        return merged.images
 
 
 @numba.njit(cache=True, nogil=True)
 def _add_tile(
-    values: np.ndarray, images: np.ndarray, tile: np.ndarray, top: int, left: int
+    values: np.ndarray, images: np.ndarray, tile: np.ndarray, rows: np.ndarray, columns: np.ndarray
 ) -> None:
-    width = tile.shape[1]
-    floors = values[left : left + width, -1].copy()
-    if top == left:
-        floors[:] = np.inf
-    for row, entries in enumerate(tile):
-        floor = values[top + row, -1]
-        for start in range(0, width, _RUN):
+    floors = values[:, -1][columns]
+    for row, entries in zip(rows, tile):  # noqa: B905 (numba has no `strict`)
+        floor = values[row, -1]
+        for start in range(0, len(columns), _RUN):
             run, run_floors = entries[start : start + _RUN], floors[start : start + _RUN]
             wanted = False
             for at in range(len(run)):
@@ -41,9 +44,9 @@ def _add_tile(
                 continue
             for at in range(len(run)):
                 if run[at] >= floor:
-                    floor = _offer(values, images, top + row, run[at], left + start + at)
+                    floor = _offer(values, images, row, run[at], columns[start + at])
                 if run[at] >= run_floors[at]:
-                    run_floors[at] = _offer(values, images, left + start + at, run[at], top + row)
+                    run_floors[at] = _offer(values, images, columns[start + at], run[at], row)
 
 
 @numba.njit(cache=True, nogil=True)
@@ -59,6 +62,11 @@ def _merge(
 def _offer(values: np.ndarray, images: np.ndarray, row: int, value: float, image: int) -> float:
     """Insert into the row's sorted list, and return the value that a newcomer must now reach."""
     last = values.shape[1] - 1
+    known = False
+    for place in range(last + 1):
+        known |= images[row, place] == image
+    if known:
+        return values[row, last]
     for place in range(last, -1, -1):
         held = values[row, place]
         if held > value or (held == value and images[row, place] < image):
