@@ -13,5 +13,5 @@ streams = dict(
     infrared=dict(_small, sampler=dict(identities=8, instances=4)),
 )
 hooks = dict(statistics=dict(type='NormStatisticsHook'), cross_modal=dict(start=3))
-train_cfg = dict(max_epochs=24, iters_per_epoch=50)
-param_scheduler = dict(decay=None, restart=None)
+train_cfg = dict(max_epochs=26, iters_per_epoch=50)
+param_scheduler = dict(decay=dict(milestones=[24]), restart=None)

@@ -14,4 +14,4 @@ streams = dict(
     )
 )
 hooks = dict(statistics=dict(type='NormStatisticsHook'))
-train_cfg = dict(max_epochs=24, iters_per_epoch=50)
+train_cfg = dict(max_epochs=26, iters_per_epoch=50)
