@@ -1,5 +1,6 @@
 """What every clusterer shares."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ class Clusterer:
     advice: str = "Change the clusterer's settings so that it finds more clusters."
     # Whether `cluster` takes features that are on a GPU as a tensor, instead of a NumPy copy.
     accepts_cuda: bool = False
+    # The settings that the last call chose for itself, which go in the epoch's log.
+    chosen: Mapping[str, float] = {}
 
     def __call__(self, features: Any, cameras: Any = None) -> np.ndarray:
         """One integer for each row of an (N, D) array or tensor; -1 marks an outlier."""

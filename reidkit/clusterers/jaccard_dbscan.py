@@ -1,5 +1,8 @@
 """The clusterer of SpCL, Cluster Contrast and most methods since."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 from mmengine.logging import print_log
 
@@ -10,15 +13,28 @@ from reidkit.settings import check_arguments
 
 from .base import Clusterer
 
+AUTO = 'auto'
+_AUTO_K1 = (10, 15, 20, 30)
+_LEAST_LISTS = 8  # with lists that hold more of the images, any one cluster looks right
+_AS_GOOD = 0.975  # short lists agree more easily, so a longer one wins within this margin
+
+
+class Graph(NamedTuple):
+    """The close pairs, and the radius at which to cluster them."""
+
+    pairs: ops.Pairs
+    eps: float
+
 
 @CLUSTERERS.register_module()
 class JaccardDBSCAN(Clusterer):
     """DBSCAN on the k-reciprocal Jaccard distance.
 
     Args:
-        k1: Length of each image's neighbour list, itself included.
-        k2: How many of its nearest images each image's code is averaged over.
-        eps: The largest distance at which two images are neighbours.
+        k1: Length of each image's neighbour list, itself included, or 'auto'.
+        k2: How many of its nearest images each image's code is averaged over. With an automatic
+            ``k1``, at most a third of that.
+        eps: The largest distance at which two images are neighbours, or 'auto'.
         min_samples: Neighbours, itself included, that make an image a core point.
         backend: The neighbour search, ``'exact'``, ``'faiss'`` or ``'approximate'``.
         centre_cameras: Take each camera's mean feature away first.
@@ -34,21 +50,25 @@ class JaccardDBSCAN(Clusterer):
 
     def __init__(
         self,
-        k1: int = 30,
+        k1: int | str = 30,
         k2: int = 6,
-        eps: float = 0.6,
+        eps: float | str = 0.6,
         min_samples: int = 4,
         backend: str = 'exact',
         centre_cameras: bool = False,
         camera_aware: bool | dict = False,
     ) -> None:
         with ops.InputError.raised_as(ReidkitError, f'{type(self).__name__}: '):
-            ops.require_count('k1', k1)
-            ops.require_count('k2', k2, at_most=('k1', k1))
-            ops.require_number('eps', eps, 0, 1)
+            if k1 != AUTO:
+                ops.require_count('k1', k1)
+            ops.require_count('k2', k2, at_most=None if k1 == AUTO else ('k1', int(k1)))
+            if eps != AUTO:
+                ops.require_number('eps', eps, 0, 1)
             ops.require_count('min_samples', min_samples)
             ops.require_backend(backend)
             self.camera_aware = _parse_camera_aware(camera_aware, backend)
+        if k1 == AUTO and eps != AUTO:
+            raise ReidkitError("k1='auto' needs eps='auto', since the right eps depends on k1.")
         self.k1 = k1
         self.k2 = k2
         self.eps = eps
@@ -57,18 +77,46 @@ class JaccardDBSCAN(Clusterer):
         self.centre_cameras = centre_cameras
 
     def cluster(self, features: ops.Features, cameras: np.ndarray | None) -> np.ndarray:
-        return ops.dbscan(self.pairs(features, cameras, self.eps), self.eps, self.min_samples)
+        return ops.dbscan(*self.graph(features, cameras), self.min_samples)
 
-    def pairs(self, features: ops.Features, cameras: np.ndarray | None, radius: float) -> ops.Pairs:
+    def graph(self, features: ops.Features, cameras: np.ndarray | None, spare: float = 0) -> Graph:
+        """Settle the automatic settings. The pairs reach at least ``spare`` beyond ``eps``."""
+        if self.eps != AUTO:
+            eps = float(self.eps)
+            return Graph(next(self._candidates(features, cameras, eps + spare))[1], eps)
+        most = 0.0
+        for k1, pairs in self._candidates(features, cameras, max(ops.NEAR, ops.RADII[-1] + spare)):
+            eps, agreement = ops.best_radius(pairs, self.min_samples)
+            if agreement >= _AS_GOOD * most:
+                best, most = Graph(pairs, eps), max(most, agreement)
+                self.chosen = dict(eps=eps, k1=k1) if k1 else dict(eps=eps)
+        return best
+
+    def _candidates(
+        self, features: ops.Features, cameras: np.ndarray | None, radius: float
+    ) -> Iterator[tuple[int | None, ops.Pairs]]:
+        """The pairs for each value that ``k1`` may take, from one neighbour search."""
         if cameras is None:
             cameras = np.zeros(len(features), int)
         if self.centre_cameras:
             features = ops.centred_by_camera(features, cameras)
         if self.camera_aware and (cameras != cameras[0]).any():
-            return ops.close_pairs(self.camera_aware.codes(features, cameras), radius)
+            yield None, ops.close_pairs(self.camera_aware.codes(features, cameras), radius)
+            return
         if ops.is_approximate(self.backend, len(features)):
             print_log(f'The neighbours of {len(features):,} images are approximate.', 'current')
-        return ops.jaccard_pairs(features, radius, self.k1, self.k2, self.backend)
+        lengths = self._list_lengths(len(features))
+        lists = ops.nearest_neighbours(features, max(lengths), self.backend)
+        for k1, k2 in lengths.items():
+            yield k1, ops.close_pairs(ops.jaccard_codes(features, lists, k1, k2), radius)
+
+    def _list_lengths(self, count: int) -> dict[int, int]:
+        """``k2`` by ``k1``, shortest first."""
+        if self.k1 != AUTO:
+            return {int(self.k1): self.k2}
+        longest = max(count // _LEAST_LISTS, self.min_samples + 1, 3)
+        lengths = (min(k1, longest) for k1 in _AUTO_K1)
+        return {k1: min(self.k2, k1 // 3) for k1 in lengths}
 
 
 def _parse_camera_aware(setting: bool | dict, backend: str) -> ops.CameraAware | None:

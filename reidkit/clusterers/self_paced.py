@@ -8,7 +8,7 @@ from reidkit import ops
 from reidkit.errors import ReidkitError
 from reidkit.registry import CLUSTERERS
 
-from .jaccard_dbscan import JaccardDBSCAN
+from .jaccard_dbscan import AUTO, JaccardDBSCAN
 
 
 @CLUSTERERS.register_module()
@@ -20,15 +20,16 @@ class SelfPacedDBSCAN(JaccardDBSCAN):
 
     def __init__(self, eps_gap: float = 0.02, **settings: Any) -> None:
         super().__init__(**settings)
-        if not 0 <= eps_gap < min(self.eps, 1 - self.eps):
+        radii = ops.RADII if self.eps == AUTO else [float(self.eps)]
+        if not 0 <= eps_gap < min(radii[0], 1 - radii[-1]):
             raise ReidkitError(f'eps plus or minus eps_gap={eps_gap} must lie between 0 and 1.')
         self.eps_gap = eps_gap
         self.least_independence: float | None = None
 
     def cluster(self, features: ops.Features, cameras: np.ndarray | None) -> np.ndarray:
-        radii = self.eps, self.eps - self.eps_gap, self.eps + self.eps_gap
-        pairs = self.pairs(features, cameras, max(radii))
-        return self.select(*(ops.dbscan(pairs, eps, self.min_samples) for eps in radii))
+        pairs, eps = self.graph(features, cameras, spare=self.eps_gap)
+        radii = eps, eps - self.eps_gap, eps + self.eps_gap
+        return self.select(*(ops.dbscan(pairs, radius, self.min_samples) for radius in radii))
 
     def select(self, labels: np.ndarray, tight: np.ndarray, loose: np.ndarray) -> np.ndarray:
         """``labels`` with -1 for the unreliable images, and the clusters left renumbered."""

@@ -40,4 +40,7 @@ class PseudoLabelRefreshHook(Hook):
         if getattr(stream.clusterer, 'accepts_cuda', False):
             features = on_device(features, runner.device)
         with runner.epoch_log.timed('cluster'), share_blocks():
-            return stream.clusterer(features, cameras=stream.cameras)
+            labels = stream.clusterer(features, cameras=stream.cameras)
+        for name, value in getattr(stream.clusterer, 'chosen', {}).items():
+            runner.epoch_log.scalars[f'{stream.name}/{name}'] = value
+        return labels

@@ -5,16 +5,19 @@ from .cameras import CameraAware, centred_by_camera
 from .checks import InputError, require_count, require_number
 from .dbscan import dbscan, outliers_as_classes
 from .features import Features, cosine_distances, on_device, on_one_device, to_numpy, unit_rows
-from .jaccard import Pairs, close_pairs, jaccard_pairs
+from .jaccard import Pairs, close_pairs, jaccard_codes, jaccard_pairs
 from .linkage import MAX_LINKAGE_IMAGES, average_linkage, merge_clusters, require_linkage_fits
 from .matching import count_close_pairs, greedy_matches, progressive_matches
 from .neighbours import BACKENDS, is_approximate, nearest_neighbours, require_backend
+from .radius import NEAR, RADII, best_radius
 from .ranking import QueryScores, score_queries
 from .reranking import Reranking
 
 __all__ = [
     'BACKENDS',
     'MAX_LINKAGE_IMAGES',
+    'NEAR',
+    'RADII',
     'CameraAware',
     'Features',
     'InputError',
@@ -22,6 +25,7 @@ __all__ = [
     'QueryScores',
     'Reranking',
     'average_linkage',
+    'best_radius',
     'centred_by_camera',
     'close_pairs',
     'cosine_distances',
@@ -29,6 +33,7 @@ __all__ = [
     'dbscan',
     'greedy_matches',
     'is_approximate',
+    'jaccard_codes',
     'jaccard_pairs',
     'map_blocks',
     'merge_clusters',

@@ -33,8 +33,13 @@ def jaccard_pairs(
     require_count('k1', k1)
     require_count('k2', k2, at_most=('k1', k1))
     lists = nearest_neighbours(features, k1, backend)
-    sets = expanded_sets(lists, k1)
-    return close_pairs(encode(sets, member_distances(features, sets), lists, k2), radius)
+    return close_pairs(jaccard_codes(features, lists, k1, k2), radius)
+
+
+def jaccard_codes(features: Features, lists: np.ndarray, k1: int, k2: int) -> csr_array:
+    """Each image's k-reciprocal code. The neighbour ``lists`` may be longer than ``k1``."""
+    sets = expanded_sets(lists[:, :k1], k1)
+    return encode(sets, member_distances(features, sets), lists, k2)
 
 
 def close_pairs(codes: csr_array, radius: float) -> Pairs:
