@@ -1,7 +1,7 @@
 """Create a timm backbone with its weights and the last stride that re-ID uses."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,11 @@ from timm.models import get_pretrained_cfg, parse_model_name
 from torch import Tensor, nn
 
 from reidkit.errors import ReidkitError, suggest
+from reidkit.models import ibn  # noqa: F401 (it adds to timm's models)
 from reidkit.models.safe_files import check_fit, read_tensors
+
+Maps = Tensor | list[Tensor]
+"""A backbone's output, or one (N, C, H, W) tensor for each of some stages."""
 
 _LOCAL_FILE = '--cfg-options model.encoder.pretrained=/path/to/model.safetensors'
 
@@ -75,11 +79,29 @@ def _create(name: str, pretrained: bool | str, arguments: Mapping[str, Any]) -> 
         raise ReidkitError(f'Could not create {name}: {cause}') from error
 
 
+def keep_stages(backbone: Any, stages: Sequence[int]) -> None:
+    """Drop the layers after the last of ``stages``."""
+    if not stages or not all(isinstance(stage, int) and stage >= 0 for stage in stages):
+        raise ReidkitError(f'stages must be whole numbers from 0, not {stages}.')
+    try:
+        backbone.prune_intermediate_layers(list(stages))
+    except (AssertionError, AttributeError) as error:
+        raise ReidkitError(f'The backbone cannot give the stages {stages}: {error}') from error
+
+
+def maps_of(backbone: Any, images: Tensor, stages: Sequence[int] | None) -> Maps:
+    if stages is None:
+        return backbone.forward_features(images)
+    return backbone.forward_intermediates(
+        images, list(stages), norm=True, stop_early=True, intermediates_only=True
+    )
+
+
 @torch.no_grad()
-def probe(backbone: Any, input_size: tuple[int, int]) -> Tensor:
+def probe(backbone: Any, input_size: tuple[int, int], stages: Sequence[int] | None) -> Maps:
     """The backbone's features for a blank image, leaving its statistics alone."""
     try:
-        return backbone.eval().forward_features(torch.zeros(1, 3, *input_size))
+        return maps_of(backbone.eval(), torch.zeros(1, 3, *input_size), stages)
     except (RuntimeError, AssertionError) as error:
         raise ReidkitError(
             f'The backbone does not run with this input_size {input_size} and last_stride: {error}'
@@ -88,7 +110,9 @@ def probe(backbone: Any, input_size: tuple[int, int]) -> Tensor:
         backbone.train()
 
 
-def remove_last_stride(backbone: nn.Module, input_size: tuple[int, int]) -> None:
+def remove_last_stride(
+    backbone: nn.Module, input_size: tuple[int, int], stages: Sequence[int] | None
+) -> None:
     """Stop the last downsampling, on every branch. Unlike timm's option, this adds no dilation."""
     input_heights: dict[Any, int] = {}
     watchers = [
@@ -99,7 +123,7 @@ def remove_last_stride(backbone: nn.Module, input_size: tuple[int, int]) -> None
         if isinstance(module, nn.Conv2d | nn.AvgPool2d | nn.MaxPool2d)
         and module.stride in (2, (2, 2))
     ]
-    probe(backbone, input_size)
+    probe(backbone, input_size, stages)
     for watcher in watchers:
         watcher.remove()
     if not input_heights:

@@ -14,12 +14,27 @@ from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from reidkit.errors import ReidkitError, suggest
-from reidkit.models.backbone import create_backbone, probe, remove_last_stride
-from reidkit.models.layers import POOLINGS, DomainFusion, GroupedBatchNorm, WinogradConv2d
+from reidkit.models.backbone import (
+    Maps,
+    create_backbone,
+    keep_stages,
+    maps_of,
+    probe,
+    remove_last_stride,
+)
+from reidkit.models.layers import (
+    POOLINGS,
+    DomainFusion,
+    GroupedBatchNorm,
+    WinogradConv2d,
+    pool_stripes,
+)
 from reidkit.models.precision import backbone_dtype
 from reidkit.ops.blocks import map_blocks
 from reidkit.registry import MODELS
 from reidkit.structures import Embedding, require_modality
+
+_MOST_STRIPES = 64
 
 
 @MODELS.register_module()
@@ -40,6 +55,9 @@ class Encoder(nn.Module):
         std: Pixel standard deviation, likewise.
         backbone_args: Further arguments of ``timm.create_model``.
         flip_average: Outside training, average the features of an image and of its mirror.
+        stages: Pool these of the backbone's stages, as timm numbers them, instead of its output.
+            Layers after the last are dropped.
+        stripes: Pool this many horizontal stripes separately.
     """
 
     mean: Tensor
@@ -61,23 +79,29 @@ class Encoder(nn.Module):
         backbone_args: Mapping[str, Any] | None = None,
         fusion: bool = False,
         flip_average: bool = False,
+        stages: Sequence[int] | None = None,
+        stripes: int = 1,
     ) -> None:
         super().__init__()
-        _check(input_size, last_stride, pooling, bn_group_size)
+        _check(input_size, last_stride, pooling, bn_group_size, stripes)
         backbone_dtype(precision, torch.device('cpu'))
         self.input_size = (input_size[0], input_size[1])
         self.bn_group_size, self.precision = bn_group_size, precision
-        self.flip_average = flip_average
+        self.flip_average, self.stages, self.stripes = flip_average, stages, stripes
 
         self.backbone: Any = create_backbone(
             backbone, pretrained, self.input_size, backbone_args or {}
         )
+        if stages is not None:
+            keep_stages(self.backbone, stages)
         if last_stride == 1:
-            remove_last_stride(self.backbone, self.input_size)
-        self.dim: int = self.backbone.num_features
-        sample = probe(self.backbone, self.input_size)
-        self._channels_first = sample.ndim == 4 and sample.shape[1] == self.dim
+            remove_last_stride(self.backbone, self.input_size, stages)
+        sample = probe(self.backbone, self.input_size, stages)
+        self._channels_first = isinstance(sample, list) or (
+            sample.ndim == 4 and sample.shape[1] == self.backbone.num_features
+        )
         self.pooling = POOLINGS[pooling]()
+        self.dim: int = self.pool_maps(sample).shape[1]
         self.fusion = DomainFusion(self.dim) if fusion else None
         self.neck = nn.BatchNorm1d(self.dim) if neck else nn.Identity()
         if isinstance(self.neck, nn.BatchNorm1d):
@@ -101,9 +125,9 @@ class Encoder(nn.Module):
             mean=mean,
             std=std,
         )
-
-        if flip_average:  # unset, it is left out for subclasses that do not take it
-            self._settings['flip_average'] = True
+        # Unset, these are left out, for subclasses that do not take them.
+        extras = dict(flip_average=flip_average, stages=stages, stripes=stripes > 1 and stripes)
+        self._settings |= {name: value for name, value in extras.items() if value}
 
         self.adapt_backbone()
         _replace(self, WinogradConv2d.suits, WinogradConv2d)
@@ -149,7 +173,7 @@ class Encoder(nn.Module):
         return Embedding((plain.pooled + mirrored.pooled) / 2, (plain.unit + mirrored.unit) / 2)
 
     def pool(self, images: Tensor) -> Tensor:
-        self.form_groups(len(images))
+        self.form_groups(images.shape[0])  # len() would fix an exported graph's batch size
         with self.lowered_precision():
             maps = self.feature_maps(images.contiguous(memory_format=torch.channels_last))
         return self.pool_maps(maps)
@@ -158,20 +182,22 @@ class Encoder(nn.Module):
         lowered = backbone_dtype(self.precision, self.device) == torch.bfloat16
         return torch.autocast(self.device.type, torch.bfloat16, enabled=lowered)
 
-    def feature_maps(self, images: Tensor) -> Tensor:
-        return self.backbone.forward_features(images)
+    def feature_maps(self, images: Tensor) -> Maps:
+        return maps_of(self.backbone, images, self.stages)
 
-    def pool_maps(self, maps: Tensor) -> Tensor:
+    def pool_maps(self, maps: Maps) -> Tensor:
+        if isinstance(maps, list):
+            return torch.cat([self.pool_maps(it) for it in maps], 1)
         if self._channels_first:
             maps = maps.permute(0, 2, 3, 1)
         class_tokens = getattr(self.backbone, 'num_prefix_tokens', 0) if maps.ndim == 3 else 0
-        return self.pooling(maps.flatten(1, -2)[:, class_tokens:].float())
+        return pool_stripes(self.pooling, maps[:, class_tokens:].float(), self.stripes)
 
     def fuse(self, domains: list[Tensor]) -> list[Tensor]:
         return domains if self.fusion is None else self.fusion(domains)
 
     def finish(self, pooled: Tensor) -> Embedding:
-        self.form_groups(len(pooled))
+        self.form_groups(pooled.shape[0])
         return Embedding(pooled, self.neck(pooled))
 
     def form_groups(self, count: int) -> int:
@@ -254,8 +280,14 @@ class Encoder(nn.Module):
 
 
 def _check(
-    input_size: Sequence[int], last_stride: int, pooling: str, bn_group_size: int | None
+    input_size: Sequence[int],
+    last_stride: int,
+    pooling: str,
+    bn_group_size: int | None,
+    stripes: int,
 ) -> None:
+    if not 1 <= stripes <= _MOST_STRIPES:
+        raise ReidkitError(f'stripes must be from 1 to {_MOST_STRIPES}, not {stripes}.')
     if len(input_size) != 2 or not all(isinstance(side, int) and side > 0 for side in input_size):
         raise ReidkitError(f'input_size must be a height and a width, not {input_size}.')
     if last_stride not in (1, 2):

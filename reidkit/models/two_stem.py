@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from reidkit.errors import ReidkitError
+from reidkit.models.backbone import Maps
 from reidkit.models.encoder import Encoder
 from reidkit.models.layers import gather_batch
 from reidkit.registry import MODELS
@@ -51,7 +52,7 @@ class TwoStemEncoder(Encoder):
         view.modality = modality
         return view
 
-    def feature_maps(self, images: Tensor) -> Tensor:
+    def feature_maps(self, images: Tensor) -> Maps:
         return super().feature_maps(self._stem(self.modality)(images))
 
     def embed_together(self, batches: Sequence[tuple[str | None, Tensor]]) -> list[Embedding]:
