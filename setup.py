@@ -31,8 +31,9 @@ setup(
         *(f'reidkit.configs.{folder}' for folder in config_folders),
     ],
     package_dir={'reidkit': 'reidkit', 'reidkit.configs': 'configs'},
-    package_data={'reidkit': ['py.typed']},
+    package_data={'reidkit': ['py.typed', 'visualization/*.html']},
     install_requires=requirements('runtime'),
-    extras_require={name: requirements(name) for name in ('gpu', 'test')},
+    extras_require={name: requirements(name) for name in ('gpu', 'export')}
+    | {'test': requirements('test') + requirements('export')},
     entry_points={'console_scripts': ['reidkit = reidkit.cli:main']},
 )

@@ -9,6 +9,15 @@ from typing import BinaryIO
 from reidkit.errors import ReidkitError
 
 
+def output_file(path: str | os.PathLike, suffix: str) -> Path:
+    """Check a result's name before the work, so that a slip cannot overwrite a model or image."""
+    path = Path(path).expanduser()
+    if path.suffix.lower() != suffix:
+        raise ReidkitError(f"The output's name must end in {suffix}, unlike {path}.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Open a file that takes the name ``path`` only once all of it is on the disk."""

@@ -1,5 +1,6 @@
-"""Use a trained model from Python."""
+"""Fit a folder and use a model from Python. ``reidkit`` imports the heavier parts on first use."""
 
 from reidkit.apis.embedder import Embedder
+from reidkit.apis.gallery import Gallery
 
-__all__ = ['Embedder']
+__all__ = ['Embedder', 'Gallery']

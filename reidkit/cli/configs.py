@@ -1,32 +1,17 @@
-"""What each subcommand does."""
+"""The commands that run a config."""
 
-import ast
 import inspect
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
 
-import torch
-import torch.distributed as dist
-from mmengine.config import Config, DictAction
+from mmengine.config import Config
 
 from reidkit import registry
+from reidkit.cli.options import overrides
 from reidkit.engine import TestRunner, TrainRunner, load_config
 from reidkit.engine.splits import splits_of, train_all_splits, with_split
 from reidkit.errors import ReidkitError
 from reidkit.shipped import shipped_configs
-
-
-def run(args: Namespace) -> None:
-    try:
-        {'train': train, 'test': test, 'list': list_components}[args.command](args)
-    except torch.OutOfMemoryError as error:
-        raise ReidkitError(
-            'The GPU is out of memory. Share the batch among GPUs with tools/dist_train.sh, which '
-            "keeps the recipe, or lower the sampler's `instances`."
-        ) from error
-    if dist.is_initialized():
-        dist.destroy_process_group()
 
 
 def train(args: Namespace) -> None:
@@ -48,7 +33,7 @@ def test(args: Namespace) -> None:
             'Give the --split that the model was trained on: any other would test it on people it '
             'has seen.'
         )
-    for key, _ in map(_parse_option, args.cfg_options if args.model else ()):
+    for key in overrides(args) if args.model else ():
         if key.startswith(('model.encoder', 'load_from')) and key != 'model.encoder.precision':
             raise ReidkitError(f'{key} would have no effect: the model file describes its encoder.')
     if not args.work_dir:
@@ -71,21 +56,10 @@ def list_components(args: Namespace) -> None:
 
 
 def _config(args: Namespace) -> Config:
-    flags = {'data_root': args.data_root, 'work_dir': args.work_dir, 'randomness.seed': args.seed}
-    options = dict(map(_parse_option, args.cfg_options))
+    flags = {'data_root': args.data_root, 'work_dir': args.work_dir}
+    options = overrides(args)
     cfg = load_config(args.config, options | {k: v for k, v in flags.items() if v is not None})
     if args.split is not None:
         cfg = with_split(cfg, args.split)
         cfg.work_dir = args.work_dir or str(Path(cfg.work_dir, f'split_{args.split}'))
     return cfg
-
-
-def _parse_option(option: str) -> tuple[str, Any]:
-    key, equals, text = option.partition('=')
-    if not equals:
-        raise ReidkitError(f"--cfg-options takes KEY=VALUE, not '{option}'.")
-    try:
-        # mmengine's syntax has no dicts, so those are read as Python literals.
-        return key, ast.literal_eval(text) if '{' in text else DictAction._parse_iterable(text)
-    except (AssertionError, SyntaxError, ValueError) as error:
-        raise ReidkitError(f"Cannot read the value in '{option}'.") from error

@@ -69,6 +69,12 @@ class TestSet:
         trial = Trial(np.arange(len(query)), np.arange(len(query), len(images)))
         return cls(images, {'standard': [trial]})
 
+    @classmethod
+    def among(cls, images: ImageSet) -> 'TestSet':
+        """Every image against all the others."""
+        everything = np.arange(len(images))
+        return cls(images, {'standard': [Trial(everything, everything)]})
+
 
 class ReIDDataset:
     """Base of the classes in ``DATASETS``. Each takes ``data_root`` as a keyword argument."""

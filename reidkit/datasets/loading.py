@@ -1,5 +1,6 @@
 """From an image file to pixels of the encoder's input size."""
 
+import io
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -7,16 +8,21 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
-import cv2
 import mmcv
 import numpy as np
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 
 from reidkit.errors import ReidkitError
 
 ImageSource = str | PathLike | np.ndarray | Image.Image
 T = TypeVar('T')
+
+MAX_PIXELS = 80_000_000
+
+
+class UnreadableImage(ReidkitError):
+    """A file that is missing, truncated or not an image."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +46,23 @@ class ImageLoader:
         def attempt(path: str) -> np.ndarray | None:
             try:
                 return self(path)
-            except ReidkitError:
+            except UnreadableImage:
                 return None
 
         return _in_threads(attempt, paths)
+
+
+def stated_size(file: str | PathLike | io.BytesIO, name: object) -> tuple[int, int]:
+    """The height and width in a file's header, which must be within the limit."""
+    try:
+        with Image.open(file) as image:
+            if image.height * image.width <= MAX_PIXELS:
+                return image.height, image.width
+    except Image.DecompressionBombError:
+        pass
+    except (OSError, ValueError, SyntaxError) as error:
+        raise UnreadableImage(f'Cannot read {name}: it is truncated or not an image.') from error
+    raise ReidkitError(f'{name} has more than {MAX_PIXELS:,} pixels. Crop it, or move it away.')
 
 
 def _in_threads(work: Callable[[Any], T], sources: Sequence) -> list[T]:
@@ -55,17 +74,18 @@ def _pixels(source: ImageSource) -> np.ndarray:
     if isinstance(source, Image.Image):
         # Pillow's conversion would clip 16-bit pixels, which its older releases open as 'I'.
         deep = source.mode.startswith('I;16') or (source.mode == 'I' and source.format == 'PNG')
-        source = np.asarray(source, np.uint16) if deep else np.asarray(source.convert('RGB'))
+        upright = ImageOps.exif_transpose(source)  # as OpenCV reads a file
+        source = np.asarray(upright, np.uint16) if deep else np.asarray(upright.convert('RGB'))
     if isinstance(source, np.ndarray):
         return _as_rgb(source)
     try:
-        pixels = mmcv.imfrombytes(Path(source).read_bytes(), backend='cv2')
+        contents = Path(source).read_bytes()
     except OSError as error:
-        raise ReidkitError(f'Cannot read {source}: {error.strerror}.') from error
-    except cv2.error:  # an empty file
-        pixels = None
+        raise UnreadableImage(f'Cannot read {source}: {error.strerror}.') from error
+    stated_size(io.BytesIO(contents), source)
+    pixels = mmcv.imfrombytes(contents, backend='cv2')
     if pixels is None:
-        raise ReidkitError(f'Cannot read {source}: it is truncated or not an image.')
+        raise UnreadableImage(f'Cannot read {source}: it is truncated or not an image.')
     return mmcv.bgr2rgb(pixels)
 
 

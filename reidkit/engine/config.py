@@ -24,10 +24,11 @@ class OrderedConfig(Config):
 
     @property
     def pretty_text(self) -> str:
-        return ''.join(
+        text = ''.join(
             f'{key} = {pprint.pformat(value, width=100, sort_dicts=False)}\n'
             for key, value in self.to_dict().items()
         )
+        return text.replace('{{', r'{\x7b')  # in a folder's name, mmengine would see a variable
 
 
 def load_config(source: str | Path, options: Mapping[str, Any] | None = None) -> Config:
@@ -38,11 +39,16 @@ def load_config(source: str | Path, options: Mapping[str, Any] | None = None) ->
         if not key.startswith('_'):
             both_dicts = isinstance(value, dict) and isinstance(settings.get(key), dict)
             settings[key] = settings[key] | value if both_dicts else value
-    cfg = Config(settings)
-    for key, value in (options or {}).items():
+    return with_options(Config(settings, filename=str(path), cfg_text=' '), options or {})
+
+
+def with_options(cfg: Config, options: Mapping[str, Any]) -> Config:
+    """A checked copy of a config, with dotted ``options`` applied."""
+    cfg = copy.deepcopy(cfg)
+    for key, value in options.items():
         _override(cfg, key, value)
-    cfg = OrderedConfig(_tidied(cfg.to_dict()), filename=str(path), cfg_text=' ')
-    _import_custom_modules(cfg.custom_imports, path.parent)
+    cfg = OrderedConfig(_tidied(cfg.to_dict()), filename=cfg.filename, cfg_text=' ')
+    _import_custom_modules(cfg.custom_imports, Path(cfg.filename).parent)
     check_config(cfg)
     return cfg
 

@@ -26,6 +26,7 @@ _FREE_ON_RESUME = (
     'custom_imports.*',
     'env_cfg.*',
     'store.*',
+    'test',
     'test.*',
     'visualizer.*',
     'model.encoder.pretrained',

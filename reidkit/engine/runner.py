@@ -14,12 +14,12 @@ from mmengine.logging import MMLogger
 from mmengine.runner import Runner
 from torch import nn
 
-from reidkit.datasets import ImageLoader, ImageStore
+from reidkit.datasets import ImageStore
 from reidkit.engine.allocator import reuse_freed_memory
 from reidkit.engine.distributed import join_processes
 from reidkit.engine.provenance import environment, plain_config
 from reidkit.engine.schema import check_config
-from reidkit.engine.tester import SCORE_NAMES, Scores, Tester, score_table
+from reidkit.engine.tester import Scores, Tester, headline, score_table
 from reidkit.engine.work_dir import WorkDir
 from reidkit.errors import ReidkitError
 from reidkit.models import Encoder
@@ -27,6 +27,15 @@ from reidkit.models.saving import load_encoder, load_weights
 from reidkit.ops.blocks import share_blocks
 from reidkit.registry import HOOKS, MODELS
 from reidkit.settings import entries
+
+
+def initial_encoder(settings: dict, load_from: str | None) -> Encoder:
+    """The configured encoder before any training."""
+    if not load_from:
+        return MODELS.build(settings)
+    encoder = MODELS.build(dict(settings, pretrained=False))
+    load_weights(encoder, Path(load_from).expanduser())
+    return encoder
 
 
 class BaseRunner(Runner):
@@ -52,11 +61,11 @@ class BaseRunner(Runner):
             experiment_name=f'reidkit_{uuid.uuid4().hex[:8]}',
             cfg=cfg,
         )
-        self._check_modalities()
-        self.tester.open(ImageLoader(self.encoder.input_size), cfg.store.max_gb)
+        if self.tester:
+            self.tester.open(self.encoder, cfg.store.max_gb)
 
     def find_data(self, cfg: Config) -> None:
-        self.tester = Tester(str(cfg.data_root), **cfg.test.to_dict())
+        self.tester = Tester(str(cfg.data_root), **cfg.test.to_dict()) if cfg.test else None
 
     @property
     def encoder(self) -> Encoder:
@@ -80,6 +89,8 @@ class BaseRunner(Runner):
             return frozen.extract_by_modality(store.__getitem__, len(store), modalities, *keep)
 
     def score(self) -> Scores:
+        if self.tester is None:
+            return {}
         modalities = self.tester.test_set.images.modalities
         return self.tester.score(self.extract(self.tester.store, modalities=modalities))
 
@@ -91,12 +102,13 @@ class BaseRunner(Runner):
         self.call_hook('before_test')
         self.call_hook('before_test_epoch')
         scores = self.final_scores()
-        first = next(iter(scores.values()))
-        results = {name: first[name] for name in SCORE_NAMES}
+        results = headline(scores)
         self.call_hook('after_test_epoch', metrics=results)
         self.call_hook('after_test')
-        self.logger.info(f'Scores in percent:\n{score_table(scores)}')
-        self.visualizer.add_scalars({f'test/{it}': first[it] for it in SCORE_NAMES}, self.epoch)
+        if scores:
+            self.logger.info(f'Scores in percent:\n{score_table(scores)}')
+            scalars = {f'test/{name}': it for name, it in headline(scores).items()}
+            self.visualizer.add_scalars(scalars, self.epoch)
         results |= {'protocols': scores, **self.provenance()}
         self._write_metrics(results)
         return results
@@ -106,24 +118,9 @@ class BaseRunner(Runner):
             seed=self.seed,
             **environment(self.encoder),
             encoder=self.encoder.describe(),
-            test_data=self.tester.describe(),
+            test_data=self.tester and self.tester.describe(),
             config=plain_config(self.cfg),
         )
-
-    def initial_encoder(self, settings: dict) -> Encoder:
-        """The configured encoder before any training."""
-        if not self.cfg.load_from:
-            return MODELS.build(settings)
-        encoder = MODELS.build(dict(settings, pretrained=False))
-        load_weights(encoder, Path(self.cfg.load_from).expanduser())
-        return encoder
-
-    def _check_modalities(self) -> None:
-        if self.encoder.needs_modality and self.tester.test_set.images.modalities is None:
-            raise ReidkitError(
-                'The encoder has a stem for each modality, but test.dataset does not say which '
-                'its images are. Test on a visible-infrared dataset.'
-            )
 
     @master_only
     def _write_metrics(self, results: dict[str, Any]) -> None:
@@ -164,6 +161,8 @@ class TestRunner(BaseRunner):
     __test__ = False  # not a pytest class
 
     def __init__(self, cfg: Config, model_file: str | Path | None, launcher: str = 'none') -> None:
+        if not cfg.get('test'):
+            raise ReidkitError("The config has no 'test', so there is nothing to score.")
         self.model_file = model_file and Path(model_file).expanduser()
         super().__init__(cfg, launcher)
 
@@ -174,7 +173,7 @@ class TestRunner(BaseRunner):
     def build_model(self, model: dict) -> Encoder:
         if self.model_file:
             return load_encoder(self.model_file, model['encoder'].get('precision', 'auto'))
-        return self.initial_encoder(model['encoder'])
+        return initial_encoder(model['encoder'], self.cfg.load_from)
 
     def test(self) -> dict[str, Any]:
         self.call_hook('before_run')

@@ -19,11 +19,12 @@ from reidkit.errors import ReidkitError, suggest
 from reidkit.models.reid_model import LossTerm
 from reidkit.settings import check_arguments, check_component, check_keys, entries
 
-REQUIRED = ('model', 'streams', 'test', 'train_cfg', 'optim_wrapper')
+REQUIRED = ('model', 'streams', 'train_cfg', 'optim_wrapper')
 DEFAULTS: dict[str, Any] = dict(
     data_root='data',
     work_dir='work_dirs',
     load_from=None,
+    test=None,
     param_scheduler={},
     hooks={},
     custom_hooks=[],
@@ -59,9 +60,10 @@ def check_config(cfg: Config) -> None:
     _check_streams(cfg.streams)
     _check_optimisation(cfg)
     check_arguments(StreamLoop, cfg.train_cfg, 'train_cfg', supplied=['runner'])
-    check_arguments(Tester, cfg.test, 'test', supplied=['data_root'])
-    check_component(cfg.test.dataset, registry.DATASETS, 'test.dataset', supplied=['data_root'])
-    check_component(cfg.test.metric, registry.METRICS, 'test.metric')
+    if cfg.test is not None:
+        check_arguments(Tester, cfg.test, 'test', supplied=['data_root'])
+        check_component(cfg.test.dataset, registry.DATASETS, 'test.dataset', ['data_root'])
+        check_component(cfg.test.metric, registry.METRICS, 'test.metric')
     _check_splits(cfg)
     _check_hooks(cfg.hooks, 'hooks')
     _check_hooks(cfg.custom_hooks, 'custom_hooks')
@@ -69,7 +71,7 @@ def check_config(cfg: Config) -> None:
 
 def datasets_in_splits(cfg: Config) -> list[Any]:
     """The configs of the datasets that have ``exclusive_splits``."""
-    datasets = [cfg.test.dataset, *(stream.dataset for _, stream in entries(cfg.streams))]
+    datasets = [it.dataset for it in [cfg.test, *cfg.streams.values()] if it is not None]
     kinds = (check_component(it, registry.DATASETS, 'dataset', ['data_root']) for it in datasets)
     return [
         it

@@ -75,8 +75,8 @@ class Stream:
         self.record: LabelRecord | None = None
         if self.clusterer is None and self.images.ids is None:
             raise ReidkitError(
-                f"The images of stream '{name}' have no identities. Give it a labelled dataset, "
-                f'or set streams.{name}.clusterer.'
+                f"The images of stream '{name}' have no identities, or only some do. Give it a "
+                f'labelled dataset, or set streams.{name}.clusterer.'
             )
 
     def open(self, loader: ImageLoader, max_gb: float) -> None:

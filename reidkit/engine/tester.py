@@ -7,6 +7,7 @@ import numpy as np
 
 from reidkit.datasets import ImageLoader, ImageStore
 from reidkit.errors import ReidkitError, some_of
+from reidkit.models import Encoder
 from reidkit.ops.blocks import share_blocks
 from reidkit.registry import DATASETS, METRICS
 
@@ -33,8 +34,13 @@ class Tester:
         self.test_set = self.dataset.test_set()
         self.metric.check(self.test_set)
 
-    def open(self, loader: ImageLoader, max_gb: float) -> None:
-        self.store = ImageStore(self.test_set.images.paths, loader, max_gb)
+    def open(self, encoder: Encoder, max_gb: float) -> None:
+        if encoder.needs_modality and self.test_set.images.modalities is None:
+            raise ReidkitError(
+                'The encoder has a stem for each modality, but test.dataset does not say which '
+                'its images are. Test on a visible-infrared dataset.'
+            )
+        self.store = ImageStore(self.test_set.images.paths, ImageLoader(encoder.input_size), max_gb)
         if self.store.unreadable:
             raise ReidkitError(
                 f'{len(self.store.unreadable)} test file(s) cannot be read, and skipping them '
@@ -47,6 +53,11 @@ class Tester:
 
     def describe(self) -> dict[str, Any]:
         return {**self.dataset.describe(), **self.test_set.images.counts()}
+
+
+def headline(scores: Scores) -> dict[str, Any]:
+    """The first protocol's scores, if there is one."""
+    return {name: first[name] for first in list(scores.values())[:1] for name in SCORE_NAMES}
 
 
 def score_table(scores: Mapping[str, Mapping[str, Any]]) -> str:

@@ -13,9 +13,9 @@ from reidkit.engine.epoch_log import EpochLog
 from reidkit.engine.loop import StreamLoop
 from reidkit.engine.optimisation import build_optimisation
 from reidkit.engine.provenance import environment
-from reidkit.engine.runner import BaseRunner
+from reidkit.engine.runner import BaseRunner, initial_encoder
 from reidkit.engine.streams import Stream
-from reidkit.engine.tester import SCORE_NAMES, Scores
+from reidkit.engine.tester import SCORE_NAMES, Scores, headline
 from reidkit.errors import ReidkitError
 from reidkit.models import Encoder, ReIDModel
 from reidkit.models.saving import save_encoder
@@ -64,7 +64,7 @@ class TrainRunner(BaseRunner):
                 'move aside. Choose another --work-dir.'
             )
         else:
-            encoder = self.initial_encoder(model['encoder'])
+            encoder = initial_encoder(model['encoder'], self.cfg.load_from)
         # Identities are counted once the unreadable files are known.
         for stream in self.streams.values():
             stream.open(ImageLoader(encoder.input_size), self.cfg.store.max_gb)
@@ -107,10 +107,10 @@ class TrainRunner(BaseRunner):
     def finish_epoch(self) -> None:
         """Called after the epoch's last hook, so that the checkpoint holds all hooks' state."""
         log = self.epoch_log
-        if self.tester.interval and self.epoch % self.tester.interval == 0:
+        if self.tester and self.tester.interval and self.epoch % self.tester.interval == 0:
             with log.timed('test'):
-                scores = next(iter(self.score().values()))
-            log.scalars |= {f'test/{name}': scores[name] for name in SCORE_NAMES}
+                scores = headline(self.score())
+            log.scalars |= {f'test/{name}': value for name, value in scores.items()}
         for stream in self.streams.values():
             stream.end_epoch()
         self.history.append({'epoch': self.epoch, **log.scalars})
@@ -153,7 +153,8 @@ class TrainRunner(BaseRunner):
             self.logger.info(f"Moved the earlier run's files to {folder}")
 
     def _announce(self) -> None:
-        for name, data in {**self.describe_streams(), 'test': self.tester.describe()}.items():
+        tested = {'test': self.tester.describe()} if self.tester else {}
+        for name, data in (self.describe_streams() | tested).items():
             counts = [
                 f'{data[it]:,} {it}' for it in ('images', 'identities', 'cameras') if it in data
             ]

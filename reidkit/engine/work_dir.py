@@ -19,6 +19,7 @@ class WorkDir:
         self.path = Path(path)
         self.model = self.path / 'model.safetensors'
         self.metrics = self.path / 'metrics.json'
+        self.report = self.path / 'report.html'
         self._pointer = self.path / 'last_checkpoint'
         self._lock = FileLock(self.path / '.lock', blocking=False)
 
@@ -56,9 +57,9 @@ class WorkDir:
     def owns(self, file: Path) -> bool:
         return file.resolve() in (it.resolve() for it in (self.model, *self.checkpoints()))
 
-    def set_aside(self, checkpoints: bool) -> Path | None:
+    def set_aside(self, checkpoints: bool, *others: Path) -> Path | None:
         """Move an earlier run's results, and its ``checkpoints`` if asked, into a new subfolder."""
-        files = [self.model, self.metrics]
+        files = [self.model, self.metrics, self.report, *others]
         # The newest goes last, so that a move that is cut short still leaves it to resume from.
         files += [self._pointer, *self.checkpoints()] if checkpoints else []
         files = [file for file in files if file.exists()]

@@ -64,9 +64,14 @@ class RetrievalMetric:
         ids, cameras = test_set.images.ids, test_set.images.cameras
         if ids is None:
             raise ReidkitError('The test images have no identities, so they cannot be scored.')
-        if cameras is None or not self.use_cameras:
+        if cameras is not None and self.use_cameras:
+            return [ids[side] for side in trial], [cameras[side] for side in trial]
+        if not np.array_equal(*trial):
             return [ids[side] for side in trial], []
-        return [ids[side] for side in trial], [cameras[side] for side in trial]
+        if len(np.unique(ids[trial.query])) == len(trial.query):
+            raise ReidkitError('No identity has two test images, so there is nothing to find.')
+        # As a camera of its own, an image cannot find itself.
+        return [ids[side] for side in trial], list(trial)
 
     def _score(self, features: Any, test_set: TestSet, trial: Trial) -> dict[str, Any]:
         ids, cameras = self._names(test_set, trial)

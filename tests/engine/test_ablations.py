@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from runs import ROOT, short_runner
 
-from reidkit.cli.commands import _parse_option
+from reidkit.cli.options import parse_option
 
 ROWS = [
     (f'{page.stem}_demo', switch)
@@ -29,6 +29,6 @@ def full_methods(tmp_path_factory):
 def test_every_documented_ablation_runs_and_changes_the_training(
     demo, switch, full_methods, tmp_path
 ):
-    ablated = losses(demo, tmp_path, dict(map(_parse_option, switch.split())))
+    ablated = losses(demo, tmp_path, dict(map(parse_option, switch.split())))
     assert np.isfinite(ablated).all()
     assert ablated != full_methods[demo]

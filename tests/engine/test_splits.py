@@ -5,14 +5,15 @@ import numpy as np
 import pytest
 from runs import miniature_config
 
-from reidkit.cli import commands
+from reidkit.cli import configs
 from reidkit.cli.parser import parse_arguments
 from reidkit.engine import TrainRunner, load_config
 from reidkit.errors import ReidkitError
 
 
 def reidkit(*arguments):
-    commands.run(parse_arguments(list(map(str, arguments))))
+    args = parse_arguments(list(map(str, arguments)))
+    getattr(configs, args.command)(args)
 
 
 def read(folder):

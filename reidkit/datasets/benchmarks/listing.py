@@ -133,12 +133,15 @@ def read_identities(list_file: Path) -> set[int]:
     return identities
 
 
-def _numbered_lines(list_file: Path) -> list[tuple[int, str]]:
+def read_text(list_file: Path) -> str:
     try:
-        text = list_file.read_text(encoding='utf-8-sig')
+        return list_file.read_text(encoding='utf-8-sig')
     except UnicodeDecodeError as error:
         raise ReidkitError(f'{list_file} is not UTF-8 text. Save it as UTF-8.') from error
     except OSError as error:
         raise ReidkitError(f'Cannot read {list_file}: {error.strerror}.') from error
-    lines = enumerate(map(str.strip, text.splitlines()), start=1)
+
+
+def _numbered_lines(list_file: Path) -> list[tuple[int, str]]:
+    lines = enumerate(map(str.strip, read_text(list_file).splitlines()), start=1)
     return [(number, line) for number, line in lines if line]

@@ -1,0 +1,123 @@
+"""The commands that work on a user's own images, each a thin layer over ``reidkit.apis``."""
+
+import csv
+import hashlib
+import io
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from rich import box
+from rich import print as show
+from rich.table import Table
+
+import reidkit
+from reidkit.apis import Embedder, Gallery
+from reidkit.cache import cache_folder
+from reidkit.cli.options import overrides
+from reidkit.datasets import ImageSet, Layout
+from reidkit.errors import ReidkitError
+from reidkit.files import atomic_write, output_file
+
+
+def fit(args: Namespace) -> None:
+    settings = _picked(args, 'minutes', 'query', 'gallery', 'test_pattern', 'model', 'resume')
+    reidkit.fit(args.folder, args.work_dir, _layout(args), options=overrides(args), **settings)
+
+
+def report(args: Namespace) -> None:
+    settings = _picked(args, 'query', 'gallery', 'test_pattern', 'false_match_rate', 'output')
+    reidkit.report(args.work_dir, args.folder, _layout(args), **settings)
+
+
+def embed(args: Namespace) -> None:
+    images, path = _images(args), output_file(args.output, '.npz')
+    embedder = Embedder.load(args.model)
+    # Of two commands that add at once, the later would otherwise drop the other's images.
+    with FileLock(cache_folder('locks') / hashlib.sha256(bytes(path.resolve())).hexdigest()):
+        gallery = Gallery.load(path, embedder) if args.add and path.exists() else Gallery(embedder)
+        gallery.add(images)
+        gallery.save(path)
+    print(f'Wrote {path}, with {len(gallery):,} features')
+
+
+def search(args: Namespace) -> None:
+    path = args.output and output_file(args.output, '.csv')
+    queries = [
+        file
+        for it in args.queries
+        for file in (Layout().read(it).paths if os.path.isdir(it) else [it])
+    ]
+    gallery = Gallery.load(args.gallery, Embedder.load(args.model))
+    results = zip(queries, gallery.search(queries, args.top, args.modality), strict=True)
+    rows = (
+        (_as_text(query), rank, _as_text(match.path), round(match.similarity, 4))
+        for query, matches in results
+        for rank, match in enumerate(matches, 1)
+    )
+    _write_csv(path, ('query', 'rank', 'path', 'similarity'), rows)
+
+
+def cluster(args: Namespace) -> None:
+    images, path = _images(args), args.output and output_file(args.output, '.csv')
+    grouping = reidkit.cluster(Embedder.load(args.model), images, args.eps)
+    preview = Table('--eps', 'clusters', 'largest', 'in none', '', box=box.SIMPLE_HEAD)
+    for eps, labels in grouping.preview.items():
+        sizes = np.bincount(labels[labels >= 0])
+        figures = (
+            f'{eps:g}',
+            f'{len(sizes):,}',
+            f'{sizes.max(initial=0):,}',
+            f'{(labels < 0).mean():.0%}',
+        )
+        preview.add_row(*figures, 'chosen' if eps == grouping.eps else '')
+    show(preview)
+    if path:
+        rows = zip(map(_as_text, grouping.paths), grouping.labels.tolist(), strict=True)
+        _write_csv(path, ('path', 'cluster'), rows)
+    else:
+        print('Add -o FILE.csv to save the groups.')
+
+
+def export(args: Namespace) -> None:
+    cosine = reidkit.export(args.model, args.output, args.modality, resize=not args.fixed_size)
+    print(f'Wrote {args.output}. ONNX Runtime agrees with torch to a cosine of {cosine:.6f}.')
+
+
+def _picked(args: Namespace, *names: str) -> dict:
+    return {name: getattr(args, name) for name in names}
+
+
+def _layout(args: Namespace) -> Layout:
+    return Layout(args.subfolders, args.pattern, args.table)
+
+
+def _images(args: Namespace) -> ImageSet:
+    images = _layout(args).read(args.folder)
+    if args.modality and images.modalities is not None:
+        raise ReidkitError('The modality is given in two ways. Keep one.')
+    return (
+        replace(images, modalities=np.full(len(images), args.modality)) if args.modality else images
+    )
+
+
+def _as_text(path: str) -> str:
+    """The same path, in a form that no spreadsheet takes for a formula."""
+    return f'./{path}' if path.lstrip().startswith(('=', '+', '-', '@')) else path
+
+
+def _write_csv(path: Path | None, header: Sequence[str], rows: Iterable[Sequence]) -> None:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator='\n').writerows([header, *rows])
+    contents = text.getvalue().encode(errors='surrogateescape')
+    if not path:
+        sys.stdout.buffer.write(contents)
+        return
+    with atomic_write(path) as file:
+        file.write(contents)
+    print(f'Wrote {path}')

@@ -1,0 +1,106 @@
+"""A CSV table of images' identities, cameras and modalities, as spreadsheets save it."""
+
+import csv
+import io
+import os
+import posixpath
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from reidkit.datasets.benchmarks.listing import read_text
+from reidkit.errors import ReidkitError
+
+_HEADINGS = {
+    'path': ('path', 'file', 'filename', 'file name', 'file_name', 'image'),
+    'identity': ('identity', 'label', 'id'),
+    'camera': ('camera', 'cam'),
+    'modality': ('modality',),
+}
+
+
+def read_table(table: Path, folder: Path, names: Sequence[str]) -> dict[str, list[str]]:
+    """Each field's value for the images ``names`` under ``folder``, or '' where it has none.
+
+    A row gives a path from the folder or from the table, or a file name that only one image has.
+    """
+    places = {_key(folder / name): index for index, name in enumerate(names)}
+    file_names = [_key(folder / name).rpartition('/')[2] for name in names]
+    repeats = Counter(file_names)
+    places |= {_key(folder / it): at for at, it in enumerate(file_names) if repeats[it] == 1}
+    found: dict[int, dict[str, str]] = {}
+    for where, row in _rows(table):
+        path = row.pop('path').replace('\\', '/')
+        candidates = folder / path, table.parent / path
+        index = next((places[key] for key in map(_key, candidates) if key in places), None)
+        if index is not None:
+            if found.setdefault(index, row) != row:
+                raise ReidkitError(f'{where} contradicts an earlier row for {path}.')
+        elif repeats[_folded(path)] > 1:
+            raise ReidkitError(f'{where}: several images are named {path}, so give its subfolder.')
+        elif not any(map(os.path.isfile, candidates)):  # a table may cover other folders too
+            raise ReidkitError(f"{where}: there is no image '{path}' in {folder}.")
+    if not found:
+        raise ReidkitError(f'{table} has no row for any image in {folder}.')
+    fields = next(iter(found.values()))
+    return {it: [found.get(at, {}).get(it, '') for at in range(len(names))] for it in fields}
+
+
+def table_fields(table: Path) -> set[str]:
+    _, row = next(_rows(table), ('', {}))
+    return set(row) - {'path'}
+
+
+def _key(path: Path) -> str:
+    return _folded(posixpath.normpath(path.absolute().as_posix()))
+
+
+def _folded(text: str) -> str:
+    """Windows ignores letter case, and macOS decomposes accents."""
+    return unicodedata.normalize('NFC', text).casefold()
+
+
+def _rows(table: Path) -> Iterator[tuple[str, dict[str, str]]]:
+    """The rows under the header, whose line tells the separator."""
+    lines = io.StringIO(read_text(table))
+    try:
+        for header_line, line in enumerate(lines, 1):
+            for separator in ',;\t':
+                headings = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                if not (columns := _columns(headings, table)):
+                    continue
+                rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+                for cells in rows:
+                    where = f'{table}, line {header_line + rows.line_num}'
+                    if ''.join(cells[len(headings) :]).strip():
+                        raise ReidkitError(f'{where} has more cells than the header.')
+                    cells += [''] * len(headings)
+                    row = {field: cells[at].strip() for field, at in columns.items()}
+                    if any(row.values()):
+                        yield where, row
+                return
+    except csv.Error as error:
+        raise ReidkitError(f'{table} is not a CSV table: {error}.') from error
+    raise ReidkitError(
+        f"{table} has no header. It needs a column 'path', and one of 'identity', 'camera' and "
+        "'modality'."
+    )
+
+
+def _columns(headings: list[str], table: Path) -> dict[str, int]:
+    """Each field's place, or nothing if these are not headings."""
+    names = [heading.strip().casefold() for heading in headings]
+    places = {}
+    for field, spellings in _HEADINGS.items():
+        accepted = [field] if field in names else spellings
+        if matches := [at for at, name in enumerate(names) if name in accepted]:
+            places[field] = matches
+    if 'path' not in places or len(places) < 2:
+        return {}
+    for field, matches in places.items():
+        if len(matches) > 1:
+            raise ReidkitError(
+                f"Several columns of {table} could be the {field}. Name one '{field}'."
+            )
+    return {field: matches[0] for field, matches in places.items()}
