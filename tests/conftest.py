@@ -1,5 +1,7 @@
 import os
+import signal
 import tempfile
+from contextlib import nullcontext
 
 import pytest
 
@@ -23,3 +25,22 @@ def pytest_unconfigure():
 def runners_use_the_cpu(request, monkeypatch):
     if 'cuda' not in request.node.name:
         monkeypatch.setattr('reidkit.engine.runner.get_device', lambda: 'cpu')
+        monkeypatch.setattr('torch.cuda.is_available', lambda: False)
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs `reidkit ...` in this process and in an empty folder, and returns what it printed."""
+    from reidkit.cli import main
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(signal, 'signal', lambda number, handler: None)
+
+    def run(*arguments, fails=False):
+        capsys.readouterr()
+        with pytest.raises(SystemExit, match='1') if fails else nullcontext():
+            main(list(map(str, arguments)))
+        printed = capsys.readouterr()
+        return printed.err if fails else printed.out
+
+    return run

@@ -1,6 +1,7 @@
 """Short runs of the shipped configs. A new `*_demo` config joins every test that uses DEMOS."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -11,8 +12,10 @@ import torch
 from miniatures import write_miniature
 from safetensors.torch import load_file
 
+from reidkit.datasets import SyntheticPeople
 from reidkit.engine import TrainRunner, load_config
 from reidkit.models import Encoder
+from reidkit.models.saving import save_encoder
 from reidkit.settings import entries
 from reidkit.shipped import shipped_configs
 
@@ -33,6 +36,24 @@ def tiny_encoder(**settings):
     return Encoder(**{**TINY_BACKBONE, 'input_size': (64, 32), 'precision': 'float32', **settings})
 
 
+def write_crops(folder, name='{identity}_c{camera}_{number}.png', **settings):
+    """A small synthetic training set, as a user's folder. Returns the files' paths."""
+    settings = dict(train_identities=12, test_identities=1, images_per_identity=8) | settings
+    images, paths = SyntheticPeople(**settings).train_set(), []
+    for number, path in enumerate(images.paths):
+        modality = None if images.modalities is None else images.modalities[number]
+        fields = dict(identity=images.ids[number], camera=images.cameras[number], modality=modality)
+        paths.append(folder / name.format(number=number, **fields))
+        paths[-1].parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, paths[-1])
+    return paths
+
+
+def tiny_model(path, **settings):
+    save_encoder(tiny_encoder(**settings), path)
+    return path
+
+
 def short_options(config, epochs=2, iters=3):
     """Overrides that cut a demo to a few steps on a smaller synthetic set."""
     options = {
@@ -50,7 +71,8 @@ def short_options(config, epochs=2, iters=3):
         if cfg.hooks.cross_modal.type == 'CrossModalAggregationHook':
             options |= {'hooks.cross_modal.threshold': 0.1}
     for name, stream in entries(streams):
-        if 'k1' in (stream.get('clusterer') or {}):  # or the few, barely trained people all merge
+        # Or the few, barely trained people all merge.
+        if isinstance((stream.get('clusterer') or {}).get('k1'), int):
             options |= {f'streams.{name}.clusterer.k1': 8, f'streams.{name}.clusterer.k2': 3}
     for owner in ['test', *(f'streams.{name}' for name, _ in entries(streams))]:
         options |= {f'{owner}.dataset.train_identities': 20, f'{owner}.dataset.test_identities': 6}

@@ -8,9 +8,9 @@ model = dict(
         input_size=(128, 64),
         stages=(3,),
         stripes=4,
-        last_stride=2,
         bn_group_size=16,
     ),
+    losses=dict(proxy=dict(weight=2.0)),
 )
 streams = dict(
     target=dict(

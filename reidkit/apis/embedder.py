@@ -94,7 +94,7 @@ def best_device() -> torch.device:
 
 
 def _fingerprint(encoder: Encoder) -> str:
-    digest = hashlib.sha256(json.dumps(encoder.input_size).encode())
+    digest = hashlib.sha256(json.dumps(encoder.describe(), sort_keys=True).encode())
     for _, tensor in sorted(encoder.state_dict().items()):
         digest.update(tensor.cpu().reshape(-1).view(torch.uint8).numpy())
     return digest.hexdigest()

@@ -76,12 +76,13 @@ def fit(
             raise ReidkitError(f'A new run would move {start} aside. Choose another --work-dir.')
         deadline = minutes and started + 60 * minutes
         cfg, costs = _plan(root, layout, test, start, deadline, options)
-        _write_config(cfg, files)
+        _start_afresh(cfg, files)
         hooks = [_Deadline(deadline - costs.after)] if deadline else []
     runner = TrainRunner(cfg, resume)
     for hook in hooks:
         runner.register_hook(hook)
     metrics = runner.train()
+    _write_config(cfg, saved)  # a resumed run may have been lengthened
     report(files.path)
     return metrics
 
@@ -127,6 +128,10 @@ def _plan(
     costs = planning.measure(cfg, images, test_images, device)
     seconds = deadline and deadline - time.monotonic()
     cfg = with_options(cfg, {**planning.length_for(cfg, images, costs, device, seconds), **options})
+    if cfg.hooks.get('cross_modal'):
+        cfg = with_options(
+            cfg, {'hooks.cross_modal.start': cfg.train_cfg.max_epochs // 3, **options}
+        )
     print_log(_summary(cfg, images, costs, device), 'current')
     return cfg, costs
 
@@ -147,14 +152,18 @@ def _summary(cfg: Config, images: ImageSet, costs: planning.Costs, device: str) 
     )
 
 
-def _write_config(cfg: Config, files: WorkDir) -> None:
+def _start_afresh(cfg: Config, files: WorkDir) -> None:
     path = files.path / CONFIG_NAME
     files.path.mkdir(parents=True, exist_ok=True)
     files.claim()
     try:
         if folder := files.set_aside(True, path):
             print_log(f"Moved the earlier run's files to {folder}", 'current')
-        with atomic_write(path) as file:
-            file.write(cfg.pretty_text.encode())
+        _write_config(cfg, path)
     finally:
         files.release()
+
+
+def _write_config(cfg: Config, path: Path) -> None:
+    with atomic_write(path) as file:
+        file.write(cfg.pretty_text.encode())

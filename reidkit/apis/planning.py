@@ -71,8 +71,7 @@ def recipe_for(images: ImageSet, dataset: dict, device: str, model: Path | None)
         stream.augment.crop.padding = round(math.prod(encoder.input_size) ** 0.5 / 18)
     if not two_modalities:
         _fit_batch(cfg, len(images))
-        if images.cameras is None or len(set(images.cameras)) < 2:
-            cfg.model.losses.proxy = None
+        cfg.streams.target.estimate_cameras = images.counts().get('cameras', 0) < 2
     return cfg
 
 
@@ -129,8 +128,7 @@ def length_for(
                 f'The time budget is too short for {len(images):,} images on this device. Give at '
                 f'least {math.ceil(1.2 * least)} minute(s), or fewer images.'
             )
-    length = {'train_cfg.max_epochs': epochs, 'train_cfg.iters_per_epoch': steps}
-    return length | ({'hooks.cross_modal.start': epochs // 3} if 'cross_modal' in cfg.hooks else {})
+    return {'train_cfg.max_epochs': epochs, 'train_cfg.iters_per_epoch': steps}
 
 
 def _start_from(model: Path, cfg: Config, two_modalities: bool) -> None:

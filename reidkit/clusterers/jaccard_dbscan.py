@@ -1,5 +1,6 @@
 """The clusterer of SpCL, Cluster Contrast and most methods since."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -16,7 +17,6 @@ from .base import Clusterer
 AUTO = 'auto'
 _AUTO_K1 = (10, 15, 20, 30)
 _LEAST_LISTS = 8  # with lists that hold more of the images, any one cluster looks right
-_AS_GOOD = 0.975  # short lists agree more easily, so a longer one wins within this margin
 
 
 class Graph(NamedTuple):
@@ -33,7 +33,7 @@ class JaccardDBSCAN(Clusterer):
     Args:
         k1: Length of each image's neighbour list, itself included, or 'auto'.
         k2: How many of its nearest images each image's code is averaged over. With an automatic
-            ``k1``, at most a third of that.
+            ``k1``, at most a quarter of that.
         eps: The largest distance at which two images are neighbours, or 'auto'.
         min_samples: Neighbours, itself included, that make an image a core point.
         backend: The neighbour search, ``'exact'``, ``'faiss'`` or ``'approximate'``.
@@ -84,11 +84,11 @@ class JaccardDBSCAN(Clusterer):
         if self.eps != AUTO:
             eps = float(self.eps)
             return Graph(next(self._candidates(features, cameras, eps + spare))[1], eps)
-        most = 0.0
+        most = -1.0
         for k1, pairs in self._candidates(features, cameras, max(ops.NEAR, ops.RADII[-1] + spare)):
             eps, agreement = ops.best_radius(pairs, self.min_samples)
-            if agreement >= _AS_GOOD * most:
-                best, most = Graph(pairs, eps), max(most, agreement)
+            if agreement > most:
+                best, most = Graph(pairs, eps), agreement
                 self.chosen = dict(eps=eps, k1=k1) if k1 else dict(eps=eps)
         return best
 
@@ -114,9 +114,9 @@ class JaccardDBSCAN(Clusterer):
         """``k2`` by ``k1``, shortest first."""
         if self.k1 != AUTO:
             return {int(self.k1): self.k2}
-        longest = max(count // _LEAST_LISTS, self.min_samples + 1, 3)
+        longest = max(count // _LEAST_LISTS, self.min_samples + 1)
         lengths = (min(k1, longest) for k1 in _AUTO_K1)
-        return {k1: min(self.k2, k1 // 3) for k1 in lengths}
+        return {k1: min(self.k2, math.ceil(k1 / 4)) for k1 in lengths}
 
 
 def _parse_camera_aware(setting: bool | dict, backend: str) -> ops.CameraAware | None:

@@ -18,7 +18,13 @@ from reidkit.datasets.transforms.augmentation import OnOneView, Transform
 from reidkit.engine.distributed import my_share
 from reidkit.errors import ReidkitError, some_of, suggest
 from reidkit.models import Encoder
-from reidkit.ops import outliers_as_classes, to_numpy
+from reidkit.ops import (
+    describe_backgrounds,
+    group_backgrounds,
+    map_blocks,
+    outliers_as_classes,
+    to_numpy,
+)
 from reidkit.registry import CLUSTERERS, DATASETS, SAMPLERS, TRANSFORMS
 from reidkit.settings import check_component, entries
 from reidkit.structures import Batch, LabelRecord, require_modality
@@ -36,6 +42,8 @@ class Stream:
             'other_images'.
         forward_when_idle: At weight 0, still pass random batches through the encoder, so that its
             BN statistics see this stream.
+        estimate_cameras: Ignore the dataset's cameras, and take images with a similar background
+            to share one.
 
     Attributes:
         weight: Scales the stream's losses. At 0 it sits the epoch out.
@@ -60,6 +68,7 @@ class Stream:
         twin: str | None = None,
         forward_when_idle: bool = False,
         modality: str | None = None,
+        estimate_cameras: bool = False,
     ) -> None:
         if weight < 0:
             raise ReidkitError(f'streams.{name}.weight must not be negative.')
@@ -67,6 +76,7 @@ class Stream:
             raise ReidkitError(f'streams.{name}.twin is {twin!r}. {suggest(str(twin), _TWINS)}')
         self.name, self.weight, self.twin, self.modality = name, weight, twin, modality
         self.keep_outliers, self.forward_when_idle = keep_outliers, forward_when_idle
+        self.estimate_cameras = estimate_cameras
         self.sampler = SAMPLERS.build(sampler)
         self.augment = Augmentation(self._transform(**step) for _, step in entries(augment))
         self.clusterer: Any = None if clusterer is None else CLUSTERERS.build(clusterer)
@@ -93,6 +103,8 @@ class Stream:
         if len(self.images) < 2:
             raise ReidkitError(f"Stream '{self.name}' has fewer than two readable images.")
         self._names_digest = _digest_of_names(self.images)
+        if self.estimate_cameras:
+            self.images = replace(self.images, cameras=_estimated_cameras(self.store))
         self.cameras = _numbered(self.images.cameras)
         self.identities = _numbered(self.images.ids) if self.clusterer is None else None
         self.end_epoch()
@@ -108,6 +120,7 @@ class Stream:
             **self.dataset.describe(),
             **self.images.counts(),
             'labelled': self.clusterer is None,
+            'cameras_estimated': self.estimate_cameras,
             'skipped_files': self.store.unreadable,
             'file_names_sha256': self._names_digest,
         }
@@ -221,6 +234,13 @@ def _digest_of_names(images: ImageSet) -> str:
         root = os.path.commonpath(images.paths)
         names = [path[len(root) + 1 :] for path in images.paths]
     return hashlib.sha256(os.fsencode('\n'.join(names))).hexdigest()
+
+
+def _estimated_cameras(store: ImageStore) -> np.ndarray:
+    def describe(block: slice) -> np.ndarray:
+        return describe_backgrounds(store[np.arange(block.start, block.stop)])
+
+    return group_backgrounds(np.concatenate(map_blocks(describe, len(store), 512, 'Backgrounds')))
 
 
 def _numbered(names: np.ndarray | None) -> np.ndarray | None:

@@ -159,7 +159,8 @@ class TrainRunner(BaseRunner):
                 f'{data[it]:,} {it}' for it in ('images', 'identities', 'cameras') if it in data
             ]
             unused = '' if data.get('labelled', True) else '; identities are not used'
-            self.logger.info(f'{name}: {data["name"]}, {", ".join(counts)}{unused}')
+            estimated = ' (estimated)' if data.get('cameras_estimated') else ''
+            self.logger.info(f'{name}: {data["name"]}, {", ".join(counts)}{estimated}{unused}')
         setup = environment(self.encoder)
         self.logger.info(
             f'Training on {setup["device"]} in {setup["precision"]}, with {self.world_size} '

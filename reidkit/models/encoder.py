@@ -101,7 +101,7 @@ class Encoder(nn.Module):
             sample.ndim == 4 and sample.shape[1] == self.backbone.num_features
         )
         self.pooling = POOLINGS[pooling]()
-        self.dim: int = self.pool_maps(sample).shape[1]
+        self.dim: int = Encoder.pool_maps(self, sample).shape[1]  # a subclass is not ready yet
         self.fusion = DomainFusion(self.dim) if fusion else None
         self.neck = nn.BatchNorm1d(self.dim) if neck else nn.Identity()
         if isinstance(self.neck, nn.BatchNorm1d):

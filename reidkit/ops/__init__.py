@@ -1,5 +1,6 @@
 """Array algorithms. Nothing here imports mmengine or the rest of reidkit."""
 
+from .backgrounds import describe_backgrounds, group_backgrounds
 from .blocks import map_blocks, progress, share_blocks
 from .cameras import CameraAware, centred_by_camera
 from .checks import InputError, require_count, require_number
@@ -31,7 +32,9 @@ __all__ = [
     'cosine_distances',
     'count_close_pairs',
     'dbscan',
+    'describe_backgrounds',
     'greedy_matches',
+    'group_backgrounds',
     'is_approximate',
     'jaccard_codes',
     'jaccard_pairs',

@@ -1,5 +1,4 @@
 import json
-import signal
 import sys
 import zipfile
 from shutil import copytree, ignore_patterns
@@ -8,13 +7,10 @@ import pytest
 from runs import ROOT, as_flags, finish, short_options, start
 
 from reidkit.cli import main
+from reidkit.datasets import ImageLoader, ImageStore, SyntheticPeople
 from reidkit.shipped import shipped_configs
 
-
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(signal, 'signal', lambda number, handler: None)
+pytestmark = pytest.mark.usefixtures('command')
 
 
 def metrics(folder):
@@ -57,11 +53,8 @@ def test_train_then_test(tmp_path):
         ('test hct_demo missing.safetensors', 'No such file'),
     ],
 )
-def test_a_mistake_ends_in_a_message_and_a_failing_status(arguments, message, capsys):
-    with pytest.raises(SystemExit) as exit:
-        main(arguments.split())
-    assert exit.value.code == 1
-    assert message in capsys.readouterr().err
+def test_a_mistake_ends_in_a_message_and_a_failing_status(arguments, message, command):
+    assert message in command(*arguments.split(), fails=True)
 
 
 def test_a_missing_libgl_gets_its_remedy(monkeypatch, capsys):
@@ -92,3 +85,23 @@ def test_the_wheel_ships_every_config(tmp_path):
     names = zipfile.ZipFile(next(tmp_path.glob('*.whl'))).namelist()
     for config in (ROOT / 'configs').rglob('*.py'):
         assert f'reidkit/{config.relative_to(ROOT).as_posix()}' in names
+
+
+def test_doctor_shows_the_setup_even_without_libgl(command, monkeypatch):
+    shown = command('doctor')
+    assert all(word in shown for word in ('mmengine', 'cpu', 'float', 'exact by NumPy'))
+    monkeypatch.setitem(sys.modules, 'cv2', None)
+    assert 'libgl1' in command('doctor', fails=True)
+
+
+def test_clear_cache_deletes_the_images_and_nothing_else(command, tmp_path, monkeypatch):
+    monkeypatch.setenv('REIDKIT_CACHE', str(tmp_path))
+    ImageStore(
+        SyntheticPeople(train_identities=1, test_identities=1).train_set().paths,
+        ImageLoader((8, 8)),
+    )
+    (tmp_path / 'images/mine.json').write_text('{}')
+    command('clear-cache')
+    assert [it.name for it in tmp_path.rglob('*') if it.is_file() and it.stat().st_size] == [
+        'mine.json'
+    ]

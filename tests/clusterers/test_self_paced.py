@@ -49,8 +49,8 @@ def test_it_equals_the_rule_written_with_sets_and_computes_distances_once(monkey
         for i, it in enumerate(own)
     ]
 
-    calls, jaccard_pairs = [], ops.jaccard_pairs
-    monkeypatch.setattr(ops, 'jaccard_pairs', lambda *it: calls.append(1) or jaccard_pairs(*it))
+    calls, close_pairs = [], ops.close_pairs
+    monkeypatch.setattr(ops, 'close_pairs', lambda *it: calls.append(1) or close_pairs(*it))
     assert (SelfPacedDBSCAN(eps_gap=0.05)(features) >= 0).tolist() == expected
     assert sum(expected) < sum(len(it) > 1 for it in own)
     assert len(calls) == 1
