@@ -1,17 +1,10 @@
-# ADCA at a budget for two cores, on the set that tools/benchmarks/simulate_infrared.py writes.
-_base_ = 'adca_sysu.py'
+# ADCA on the set that tools/benchmarks/simulate_infrared.py writes.
+_base_ = ['adca_sysu.py', '../_base_/simulated.py']
 
-model = dict(
-    encoder=dict(
-        backbone='resnet18.tv_in1k', input_size=(128, 64), flip_average=False, bn_group_size=16
-    )
-)
-# Its people have a third of the images that SYSU-MM01's have.
-_small = dict(augment=dict(crop=dict(padding=5)), clusterer=dict(k1=15, k2=4))
+model = dict(encoder=dict(_base_._encoder, bn_group_size=16))
 streams = dict(
-    visible=dict(_small, sampler=dict(identities=8, instances=2)),
-    infrared=dict(_small, sampler=dict(identities=8, instances=4)),
+    visible=dict(_base_._stream, sampler=dict(identities=8, instances=2)),
+    infrared=dict(_base_._stream, sampler=dict(identities=8, instances=4)),
 )
-hooks = dict(statistics=dict(type='NormStatisticsHook'), cross_modal=dict(start=3))
-train_cfg = dict(max_epochs=26, iters_per_epoch=50)
-param_scheduler = dict(decay=dict(milestones=[24]), restart=None)
+hooks = dict(statistics=dict(type='NormStatisticsHook'), cross_modal=dict(start=4))
+train_cfg, optim_wrapper, param_scheduler = _base_._length, _base_._optimiser, _base_._schedule

@@ -1,0 +1,15 @@
+# What the runs on simulated infrared share, so that they differ in method only: a budget for two
+# cores, with the network and schedule of best_market_cpu.
+_encoder = dict(
+    backbone='resnet18.tv_in1k',
+    input_size=(128, 64),
+    stages=(3,),
+    stripes=4,
+    last_stride=2,
+    flip_average=False,
+)
+# Its people have a third of the images that SYSU-MM01's have.
+_stream = dict(augment=dict(crop=dict(padding=5)), clusterer=dict(k1=15, k2=4, eps='auto'))
+_length = dict(max_epochs=14, iters_per_epoch=50)
+_optimiser = dict(optimizer=dict(lr=7e-4))
+_schedule = dict(_delete_=True, decay=dict(type='PolyLR', power=0.5, by_epoch=False))
