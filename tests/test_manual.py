@@ -14,7 +14,7 @@ from reidkit.engine.loop import StreamLoop
 PAGES = [ROOT / 'README.md', *sorted((ROOT / 'docs').rglob('*.md'))]
 BLOCK = re.compile(r'^```(bash|python)\n(.*?)^```', re.MULTILINE | re.DOTALL)
 # A placeholder, or what needs a benchmark's images. The plugin's own test installs and runs it.
-CANNOT_RUN = re.compile(r'\b[A-Z]{3,}\b|_market\b|examples/plugin')
+CANNOT_RUN = re.compile(r'\b[A-Z]{3,}\b|_(market|simulated)\b|examples/plugin')
 
 
 def steps(page):
@@ -39,10 +39,10 @@ def readers_folder(tmp_path, monkeypatch):
     for name in 'ab':
         shutil.copy(paths[1], tmp_path / f'{name}.jpg')
 
-    start_loop, create_model = StreamLoop.__init__, timm.create_model
     monkeypatch.setattr(
-        StreamLoop, '__init__', lambda loop, runner, **_: start_loop(loop, runner, 1, 2)
+        'reidkit.engine.train_runner.StreamLoop', lambda runner, **_: StreamLoop(runner, 1, 2)
     )
+    create_model = timm.create_model
     monkeypatch.setattr(
         timm,
         'create_model',

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from mmengine.logging import print_log
 from PIL import Image
 
 from reidkit.datasets import ImageSet
-from reidkit.datasets.loading import ImageLoader, ImageSource
+from reidkit.datasets.loading import ImageLoader, ImageSource, UnreadableImage, stated_size
 from reidkit.errors import ReidkitError, some_of
 from reidkit.models import Encoder
 from reidkit.models.saving import load_encoder
@@ -68,8 +69,13 @@ class Embedder:
 
     def readable(self, images: ImageSet) -> tuple[ImageSet, np.ndarray]:
         """The images that can be read, and their features. The others are named in the log."""
+        if not len(images):
+            raise ReidkitError('There are no images to embed.')
         if images.modalities is None:
             self.encoder.for_modality(None)
+        for path in images.paths:
+            with suppress(UnreadableImage):
+                stated_size(path, path)  # refuses a huge one now, not after hours
         features = np.empty((len(images), self.encoder.dim), np.float32)
         kept: list[int] = []
         for start in progress(range(0, len(images), _FILES_AT_ONCE), 'Embedding'):

@@ -1,7 +1,6 @@
 """From a folder of crops to a model and its report, with no config."""
 
 import math
-import os
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,13 +8,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from mmengine.config import Config
 from mmengine.hooks import Hook
 from mmengine.logging import print_log
 
 from reidkit.apis import planning
 from reidkit.apis.embedder import best_device
-from reidkit.apis.labelled import folder_settings, labelled_test
+from reidkit.apis.labelled import absolute, folder_settings, labelled_test
 from reidkit.apis.reporting import report
 from reidkit.datasets import ImageSet, Layout
 from reidkit.datasets.folder import without_copies
@@ -24,7 +24,7 @@ from reidkit.engine.allocator import reuse_freed_memory
 from reidkit.engine.config import with_options
 from reidkit.engine.tester import Tester
 from reidkit.engine.work_dir import WorkDir
-from reidkit.errors import ReidkitError
+from reidkit.errors import ReidkitError, some_of
 from reidkit.files import atomic_write
 
 CONFIG_NAME = 'fit_config.py'
@@ -60,27 +60,27 @@ def fit(
     Returns:
         The contents of ``metrics.json``.
     """
-    started = time.monotonic()
     if minutes is not None and not 0 < minutes < math.inf:
         raise ReidkitError(f'minutes must be a positive number, not {minutes}.')
-    root = Path(os.path.abspath(os.path.expanduser(folder)))
+    deadline = minutes and time.monotonic() + 60 * minutes
+    root, layout, options = Path(absolute(folder)), layout or Layout(), dict(options or {})
+    if places := options.keys() & {'work_dir', 'data_root'}:
+        raise ReidkitError(
+            f"{min(places)} follows from fit's own arguments, so cannot be overridden."
+        )
     files = _work_dir(root, work_dir, [query, gallery])
-    layout, options = layout or Layout(), {'work_dir': str(files.path), **(options or {})}
-    saved, hooks = files.path / CONFIG_NAME, []
+    options |= {'work_dir': str(files.path), 'data_root': str(root)}
+    saved, test = files.path / CONFIG_NAME, labelled_test(query, gallery, layout, test_pattern)
     if resume and saved.exists():
-        cfg = load_config(saved, {**options, 'data_root': str(root)})
+        cfg, finishing = _saved_plan(saved, layout, test, options), float(planning.REPORT_SECONDS)
+        runner = TrainRunner(cfg, resume=True)
     else:
-        test = labelled_test(query, gallery, layout, test_pattern)
-        start = None if model is None else Path(model).expanduser()
-        if start is not None and files.owns(start):
-            raise ReidkitError(f'A new run would move {start} aside. Choose another --work-dir.')
-        deadline = minutes and started + 60 * minutes
-        cfg, costs = _plan(root, layout, test, start, deadline, options)
+        start = None if model is None else Path(absolute(model))
+        cfg, finishing = _plan(root, layout, test, start, deadline, options)
+        runner = TrainRunner(cfg)  # whatever it refuses leaves an earlier run in its place
         _start_afresh(cfg, files)
-        hooks = [_Deadline(deadline - costs.after)] if deadline else []
-    runner = TrainRunner(cfg, resume)
-    for hook in hooks:
-        runner.register_hook(hook)
+    if deadline:
+        runner.register_hook(_Deadline(deadline - finishing))
     metrics = runner.train()
     _write_config(cfg, saved)  # a resumed run may have been lengthened
     report(files.path)
@@ -111,6 +111,17 @@ def _work_dir(root: Path, work_dir: str | PathLike | None, others: list) -> Work
     return WorkDir(path)
 
 
+def _saved_plan(
+    path: Path, layout: Layout, test: dict | None, options: Mapping[str, Any]
+) -> Config:
+    cfg = load_config(path, options)
+    if layout.fields():  # resuming refuses it by name if it has changed
+        for stream in cfg.streams.values():
+            stream.dataset = folder_settings(layout)
+    cfg.test = test or cfg.test
+    return cfg
+
+
 def _plan(
     root: Path,
     layout: Layout,
@@ -118,32 +129,39 @@ def _plan(
     model: Path | None,
     deadline: float | None,
     options: Mapping[str, Any],
-) -> tuple[Config, planning.Costs]:
+) -> tuple[Config, float]:
+    """The config, and the seconds to keep for scoring and the report."""
     reuse_freed_memory()  # as in the run that is being timed
     images, device = without_copies(layout.read(root)), best_device().type
-    test_images = len(Tester('.', **test).test_set.images) if test else 0
+    tested = Tester('.', **test).test_set.images if test else None
     cfg = planning.recipe_for(images, folder_settings(layout), device, model)
-    cfg.data_root, cfg.test = str(root), test
+    cfg.test = test
     cfg = with_options(cfg, options)
-    costs = planning.measure(cfg, images, test_images, device)
+    costs = planning.measure(cfg, images, len(tested or ()), device)
     seconds = deadline and deadline - time.monotonic()
     cfg = with_options(cfg, {**planning.length_for(cfg, images, costs, device, seconds), **options})
     if cfg.hooks.get('cross_modal'):
         cfg = with_options(
             cfg, {'hooks.cross_modal.start': cfg.train_cfg.max_epochs // 3, **options}
         )
-    print_log(_summary(cfg, images, costs, device), 'current')
-    return cfg, costs
+    print_log(_summary(cfg, images, tested, costs, device), 'current')
+    return cfg, costs.after
 
 
-def _summary(cfg: Config, images: ImageSet, costs: planning.Costs, device: str) -> str:
+def _summary(
+    cfg: Config, images: ImageSet, tested: ImageSet | None, costs: planning.Costs, device: str
+) -> str:
     encoder, length = cfg.model.encoder, cfg.train_cfg
     cameras = images.counts().get('cameras')
     minutes = costs.total(length.max_epochs, length.iters_per_epoch) / 60
-    no_cameras = 'no camera ids (if there are several cameras, naming them helps a lot)'
+    test = 'none, so there will be no score'
+    if tested is not None:
+        names = sorted(set(np.asarray(tested.ids).tolist()))
+        test = f'{len(tested):,} images of {len(names):,} identities: {some_of(names, 3)}'
     return (
         f'The plan:\n'
-        f'  Images    {len(images):,}, {f"{cameras} camera(s)" if cameras else no_cameras}\n'
+        f'  Images    {len(images):,}, {f"{cameras} camera(s)" if cameras else "no camera ids"}\n'
+        f'  Test      {test}\n'
         f'  Recipe    {Path(cfg.filename).stem}, from {cfg.load_from or encoder.backbone}\n'
         f'  Input     {encoder.input_size[0]} high and {encoder.input_size[1]} wide\n'
         f'  Length    {length.max_epochs} epochs of {length.iters_per_epoch} steps\n'

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 
 from reidkit.apis.embedder import Embedder
-from reidkit.datasets import ImageSet
+from reidkit.datasets.base import Images, ImageSet
 from reidkit.datasets.loading import ImageSource
 from reidkit.errors import ReidkitError
 from reidkit.files import atomic_write
@@ -72,9 +72,9 @@ class Gallery:
         with atomic_write(Path(path).expanduser()) as file:
             np.savez(file, paths=self.paths, features=self.features, **stamp)
 
-    def add(self, images: ImageSet) -> None:
+    def add(self, images: Images) -> None:
         """Embed the readable files. One that is already here gets its new feature."""
-        images, features = self.embedder.readable(images)
+        images, features = self.embedder.readable(ImageSet.of(images))
         paths = np.array([os.path.abspath(path) for path in images.paths])
         if (others := ~np.isin(self.paths, paths)).any():
             paths = np.concatenate([self.paths[others], paths])

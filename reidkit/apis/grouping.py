@@ -7,7 +7,7 @@ import numpy as np
 from reidkit import ops
 from reidkit.apis.embedder import Embedder
 from reidkit.clusterers import JaccardDBSCAN
-from reidkit.datasets import ImageSet
+from reidkit.datasets.base import Images, ImageSet
 from reidkit.datasets.folder import originals
 from reidkit.errors import ReidkitError
 
@@ -27,11 +27,12 @@ class Grouping(NamedTuple):
     preview: dict[float, np.ndarray]
 
 
-def cluster(embedder: Embedder, images: ImageSet, eps: float | None = None) -> Grouping:
+def cluster(embedder: Embedder, images: Images, eps: float | None = None) -> Grouping:
     """Group the readable ``images``, at a radius chosen from the data unless ``eps`` is given."""
     if eps is not None:
         with ops.InputError.raised_as(ReidkitError):
             ops.require_number('eps', eps, 0, ops.NEAR)
+    images = ImageSet.of(images)
     # Exact copies share a label, but must not make a cluster by themselves.
     first = originals(images.paths)
     distinct, features = embedder.readable(images.select(np.unique(first)))

@@ -14,7 +14,7 @@ from mmengine.config import Config
 
 from reidkit.apis.grouping import backend_for
 from reidkit.datasets import ImageLoader, ImageSet
-from reidkit.datasets.loading import UnreadableImage, stated_size
+from reidkit.datasets.loading import UnreadableImage, upright_size
 from reidkit.engine import load_config
 from reidkit.errors import ReidkitError
 from reidkit.models.saving import load_encoder
@@ -28,9 +28,9 @@ _RECIPES = {  # for one modality, and for two
 _EPOCHS = {'cpu': 20, 'cuda': 50}
 _LEAST_EPOCHS, _MOST_EPOCHS = 4, 100
 _LEAST_STEPS = 25
-_SMALL_SET, _TINY_SET = 4000, 400  # images, under which there are few people to fill a batch
+_SMALL_SET = 4000  # images, under which there are too few identities for a GPU's batch
 _BUDGET_PLANNED = 0.85  # the rest is for what the estimate misses
-_REPORT_SECONDS = 15
+REPORT_SECONDS = 15
 
 
 @dataclass
@@ -70,7 +70,9 @@ def recipe_for(images: ImageSet, dataset: dict, device: str, model: Path | None)
         stream.clusterer = dict(best.streams.target.clusterer, backend=backend_for(len(images)))
         stream.augment.crop.padding = round(math.prod(encoder.input_size) ** 0.5 / 18)
     if not two_modalities:
-        _fit_batch(cfg, len(images))
+        if len(images) < _SMALL_SET:
+            cfg.streams.target.sampler.update(identities=8, instances=4)
+            encoder.bn_group_size = 16
         cfg.streams.target.estimate_cameras = images.counts().get('cameras', 0) < 2
     return cfg
 
@@ -79,8 +81,8 @@ def input_shape(images: ImageSet, area: int) -> tuple[int, int]:
     """The images' usual aspect at about ``area`` pixels, in multiples of 16."""
     sizes = []
     for path in _sample(images):
-        with suppress(UnreadableImage):
-            sizes.append(stated_size(path, path))
+        with suppress(UnreadableImage, OSError):
+            sizes.append(upright_size(path))
     if not sizes:
         raise ReidkitError(f'The images cannot be read, such as {images.paths[0]}.')
     aspect = np.median([height / width for height, width in sizes]).clip(1 / 4, 4)
@@ -105,7 +107,7 @@ def measure(cfg: Config, images: ImageSet, test_images: int, device: str) -> Cos
     compare = _seconds(lambda: block @ block.copy().T) / len(block) ** 2
     count = len(images)
     refresh = count * (embed + 1e-4) + compare * count * min(count, 100_000) / 2
-    report = _REPORT_SECONDS + refresh + count * decode + test_images * (3 * embed + 2 * decode)
+    report = REPORT_SECONDS + refresh + count * decode + test_images * (3 * embed + 2 * decode)
     # Augmentation, losses and the optimiser add a tenth.
     return Costs(1.1 * _seconds(step), refresh, (count + test_images) * decode, report)
 
@@ -143,14 +145,6 @@ def _start_from(model: Path, cfg: Config, two_modalities: bool) -> None:
     own.clear()
     own.update(encoder.describe() | kept)
     cfg.load_from = str(model.absolute())
-
-
-def _fit_batch(cfg: Config, count: int) -> None:
-    sampler = cfg.streams.target.sampler
-    if count < _SMALL_SET:
-        sampler.instances, cfg.model.encoder.bn_group_size = 4, 16
-    if count < _TINY_SET:
-        sampler.identities = 8
 
 
 def _sample(images: ImageSet) -> list[str]:

@@ -60,9 +60,12 @@ def report(
     path = output_file(output or files.report, '.html')
     run = _read_run(files)
     config, layout = run['config'], layout or Layout()
+    if layout.fields() and not (folder or gallery):
+        raise ReidkitError('Subfolders, a pattern or a table need the folder that they describe.')
     test = labelled_test(query, gallery, layout, test_pattern) or config.get('test')
     embedder = Embedder.load(files.model)
     images = _training_images(config) if folder is None else without_copies(layout.read(folder))
+    sampled = len(images) > _MOST_IMAGES
     images, features = embedder.readable(images.select(spread_over(len(images), _MOST_IMAGES)))
     if len(images) < _LEAST_IMAGES:
         raise ReidkitError(f'A report needs at least {_LEAST_IMAGES} images, not {len(images)}.')
@@ -74,6 +77,7 @@ def report(
         run.get('epochs', []),
         embedder.encoder.input_size,
         test and _scored(embedder, test, config, false_match_rate),
+        sampled,
     )
     with atomic_write(path) as file:
         file.write(page.encode(errors='replace'))

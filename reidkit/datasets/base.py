@@ -1,6 +1,7 @@
 """What every dataset provides: lists of images, and the trials that score a model."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -15,6 +16,13 @@ class ImageSet:
     ids: np.ndarray | None = None
     cameras: np.ndarray | None = None
     modalities: np.ndarray | None = None  # 'visible' or 'infrared'
+
+    @classmethod
+    def of(cls, images: 'Images') -> 'ImageSet':
+        if isinstance(images, ImageSet):
+            return images
+        paths = [images] if isinstance(images, str | os.PathLike) else images
+        return cls([os.fspath(path) for path in paths])
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -37,6 +45,10 @@ class ImageSet:
         known = {'identities': self.ids, 'cameras': self.cameras}
         distinct = {key: len(np.unique(of)) for key, of in known.items() if of is not None}
         return {'images': len(self), **distinct}
+
+
+Images = ImageSet | str | os.PathLike | Iterable[str | os.PathLike]
+"""Image files, with or without what is known about them."""
 
 
 class Trial(NamedTuple):

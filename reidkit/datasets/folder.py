@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,12 +17,13 @@ from mmengine.logging import print_log
 from reidkit.datasets.base import ImageSet, ReIDDataset, TestSet
 from reidkit.datasets.benchmarks.listing import entries
 from reidkit.datasets.table import read_table, table_fields
-from reidkit.errors import ReidkitError, suggest
+from reidkit.errors import ReidkitError, some_of, suggest
 from reidkit.registry import DATASETS
 from reidkit.structures import INFRARED, MODALITIES, VISIBLE
 
 FIELDS = ('identity', 'camera', 'modality')
-SUFFIXES = ('.jpg', '.jpeg', '.png', '.bmp', '.tif', '.tiff', '.webp')
+SUFFIXES = ('.jpg', '.jpeg', '.jfif', '.png', '.bmp', '.tif', '.tiff', '.webp', '.pgm', '.ppm')
+_UNREAD_SUFFIXES = ('.heic', '.heif', '.avif', '.gif', '.jxl', '.jp2', '.dng', '.cr2', '.nef')
 _OTHER_MODALITY_NAMES = dict(rgb=VISIBLE, vis=VISIBLE, ir=INFRARED, nir=INFRARED, thermal=INFRARED)
 
 
@@ -110,23 +112,20 @@ class ImageFolder(ReIDDataset):
 
     def train_set(self) -> ImageSet:
         found = self.layout.read(self.folder)
-        images = without_copies(found)
-        if copies := len(found) - len(images):
-            print_log(f'{copies:,} file(s) are exact copies of others, and count once.', 'current')
+        images = _logging_copies(found, without_copies(found))
         return images if images.ids is None or all(images.ids) else replace(images, ids=None)
 
     def test_set(self) -> TestSet:
         gallery = self._labelled(self.folder)
         if self.query is None:
-            return TestSet.among(without_copies(gallery))
+            return TestSet.among(_logging_copies(gallery, without_copies(gallery)))
         query = self._labelled(self.query)
-        if shared := set(map(os.path.abspath, query.paths)) & set(
-            map(os.path.abspath, gallery.paths)
-        ):
-            raise ReidkitError(
-                f'{min(shared)} is a query and in the gallery, so would find itself.'
-            )
-        return TestSet.from_splits(query, gallery)
+        # A query's copy in the gallery would be a match for nothing.
+        unlike_queries = originals(query.paths + gallery.paths)[len(query) :] >= len(query)
+        kept = gallery.select(np.flatnonzero(unlike_queries))
+        if not len(kept):
+            raise ReidkitError(f'Every image in the gallery {self.folder} is also a query.')
+        return TestSet.from_splits(query, _logging_copies(gallery, kept))
 
     def describe(self) -> dict[str, Any]:
         return {**super().describe(), 'folder': str(self.folder)}
@@ -138,26 +137,38 @@ class ImageFolder(ReIDDataset):
                 f'The images in {folder} need identities to be scored. Give their subfolders, a '
                 'pattern or a table.'
             )
-        return images.select(np.flatnonzero(images.ids != ''))
+        images = images.select(np.flatnonzero(images.ids != ''))
+        if folder == self.folder and images.counts()['identities'] < 2:
+            raise ReidkitError(
+                f"All images in {folder} have the identity '{np.asarray(images.ids)[0]}', so any "
+                'model would find them.'
+            )
+        return images
 
 
 def image_names(folder: Path) -> list[str]:
     """The sorted paths of the images under ``folder``, from there. Hidden files are left out."""
     if not folder.is_dir():
         raise ReidkitError(f'{folder} is not a folder.')
-    names = sorted(_walk(folder, '', ()))
+    files = sorted(_walk(folder, '', ()))
+    names = [name for name in files if name.lower().endswith(SUFFIXES)]
     if not names:
         raise ReidkitError(f'{folder} holds no images. Their names end in {", ".join(SUFFIXES)}.')
+    if others := [name for name in files if name.lower().endswith(_UNREAD_SUFFIXES)]:
+        message = f'{len(others):,} image(s) in {folder} are in a format that is not read'
+        # The log would mix with the table that `reidkit search` prints.
+        print(f'{message}, and are left out: {some_of(others, 3)}', file=sys.stderr)
     return names
 
 
 def originals(paths: Sequence[str]) -> np.ndarray:
-    """For each file, the place of the first with the same bytes."""
+    """For each file, the place of the first with the same bytes. An empty file is no copy."""
     first: dict[bytes, int] = {}
     places = np.arange(len(paths))
     for index, path in enumerate(paths):
         with suppress(OSError), open(path, 'rb') as file:  # decoding will name such a file
-            places[index] = first.setdefault(hashlib.file_digest(file, 'sha256').digest(), index)
+            digest = hashlib.file_digest(file, 'sha256').digest()
+            places[index] = first.setdefault(digest, index) if file.tell() else index
     return places
 
 
@@ -166,13 +177,19 @@ def without_copies(images: ImageSet) -> ImageSet:
     return images.select(np.unique(originals(images.paths)))
 
 
+def _logging_copies(found: ImageSet, kept: ImageSet) -> ImageSet:
+    if copies := len(found) - len(kept):
+        print_log(f'{copies:,} file(s) are exact copies of others, and count once.', 'current')
+    return kept
+
+
 def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[str]:
     if (real := folder.resolve()) in above:  # a link to its own parent
         return
     for entry in entries(folder):
         if entry.is_dir():
             yield from _walk(Path(entry.path), f'{prefix}{entry.name}/', (*above, real))
-        elif entry.name.lower().endswith(SUFFIXES):
+        else:
             yield prefix + entry.name
 
 

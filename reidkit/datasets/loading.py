@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import mmcv
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from reidkit.errors import ReidkitError
 
@@ -63,6 +63,14 @@ def stated_size(file: str | PathLike | io.BytesIO, name: object) -> tuple[int, i
     except (OSError, ValueError, SyntaxError) as error:
         raise UnreadableImage(f'Cannot read {name}: it is truncated or not an image.') from error
     raise ReidkitError(f'{name} has more than {MAX_PIXELS:,} pixels. Crop it, or move it away.')
+
+
+def upright_size(path: str) -> tuple[int, int]:
+    """:func:`stated_size`, after the turn that EXIF asks for."""
+    height, width = stated_size(path, path)
+    with Image.open(path) as image:
+        on_its_side = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    return (width, height) if on_its_side else (height, width)
 
 
 def _in_threads(work: Callable[[Any], T], sources: Sequence) -> list[T]:

@@ -13,9 +13,9 @@ from reidkit.datasets.benchmarks.listing import read_text
 from reidkit.errors import ReidkitError
 
 _HEADINGS = {
-    'path': ('path', 'file', 'filename', 'file name', 'file_name', 'image'),
-    'identity': ('identity', 'label', 'id'),
-    'camera': ('camera', 'cam'),
+    'path': ('path', 'file', 'filename', 'file name', 'file path', 'image', 'image path'),
+    'identity': ('identity', 'label', 'id', 'person id', 'pid'),
+    'camera': ('camera', 'cam', 'camera id', 'camid'),
     'modality': ('modality',),
 }
 
@@ -44,12 +44,24 @@ def read_table(table: Path, folder: Path, names: Sequence[str]) -> dict[str, lis
     if not found:
         raise ReidkitError(f'{table} has no row for any image in {folder}.')
     fields = next(iter(found.values()))
+    for field in fields.keys() - {'modality'}:
+        _require_one_spelling({row[field] for row in found.values()}, table)
     return {it: [found.get(at, {}).get(it, '') for at in range(len(names))] for it in fields}
 
 
 def table_fields(table: Path) -> set[str]:
     _, row = next(_rows(table), ('', {}))
     return set(row) - {'path'}
+
+
+def _require_one_spelling(values: set[str], table: Path) -> None:
+    spellings: dict[str, str] = {}
+    for value in sorted(values):
+        if (first := spellings.setdefault(_folded(value), value)) != value:
+            raise ReidkitError(
+                f"{table} has both '{first}' and '{value}'. Spell them alike if they are one, and "
+                'otherwise make them differ by more than letter case.'
+            )
 
 
 def _key(path: Path) -> str:
@@ -90,7 +102,7 @@ def _rows(table: Path) -> Iterator[tuple[str, dict[str, str]]]:
 
 def _columns(headings: list[str], table: Path) -> dict[str, int]:
     """Each field's place, or nothing if these are not headings."""
-    names = [heading.strip().casefold() for heading in headings]
+    names = [heading.strip().casefold().replace('_', ' ') for heading in headings]
     places = {}
     for field, spellings in _HEADINGS.items():
         accepted = [field] if field in names else spellings

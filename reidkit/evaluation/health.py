@@ -53,8 +53,10 @@ def threshold_at(rate: float, same: np.ndarray, different: np.ndarray) -> Thresh
     return Threshold(rate, similarity, float((same > similarity).mean()))
 
 
-def one_camera_share(labels: np.ndarray, cameras: np.ndarray) -> float:
+def one_camera_share(labels: np.ndarray, cameras: np.ndarray | None) -> float | None:
     """The share of clustered images whose cluster is at least nine tenths from one camera."""
+    if cameras is None or len(set(cameras)) < 2:
+        return None
     inliers = labels >= 0
     numbers = np.unique(cameras, return_inverse=True)[1]
     pairs, counts = np.unique(np.c_[labels, numbers][inliers], axis=0, return_counts=True)
@@ -62,7 +64,9 @@ def one_camera_share(labels: np.ndarray, cameras: np.ndarray) -> float:
     return float(sizes[counts >= 0.9 * sizes].sum() / max(inliers.sum(), 1))
 
 
-def problems(features: np.ndarray, labels: np.ndarray, cameras: np.ndarray | None) -> list[str]:
+def problems(
+    features: np.ndarray, labels: np.ndarray, cameras: np.ndarray | None, sampled: bool = False
+) -> list[str]:
     """What is wrong with a model, in plain sentences, going by its clusters of some images."""
     found = []
     usual = np.median(random_pair_similarities(features))
@@ -81,13 +85,12 @@ def problems(features: np.ndarray, labels: np.ndarray, cameras: np.ndarray | Non
     largest = np.bincount(labels[labels >= 0]).max(initial=0) / len(labels)
     if largest > 0.5:
         found.append(f'One cluster holds {largest:.0%} of the images, so identities have merged.')
-    if (outliers := (labels < 0).mean()) > 0.5:
+    if (outliers := (labels < 0).mean()) > 0.5 and not sampled:  # sampling thins every identity
         found.append(
             f'{outliers:.0%} of the images join no cluster. Either most identities have fewer than '
             'four images, or the model needs longer training.'
         )
-    several_cameras = cameras is not None and len(set(cameras)) > 1
-    if several_cameras and (share := one_camera_share(labels, np.asarray(cameras))) > 0.7:
+    if (share := one_camera_share(labels, cameras) or 0) > 0.7:
         found.append(
             f'The clusters merely follow the cameras: {share:.0%} of the clustered images are in '
             'a cluster from one camera. Unless few identities pass two cameras, the model will '

@@ -72,7 +72,7 @@ def similarity_spread(groups: Mapping[str, np.ndarray], threshold: float | None)
         shares = np.histogram(values.clip(max=1), edges)[0] / max(len(values), 1)
         axes.stairs(shares, edges, fill=True, alpha=0.7, color=colour, label=name)
     if threshold is not None:
-        axes.axvline(threshold, color=ORANGE, label=f'Threshold {threshold:.3f}')
+        axes.axvline(threshold, color=ORANGE, label=f'Threshold {threshold:.4f}')
     axes.set(xlabel='Cosine similarity', ylabel='Share of pairs')
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(frameon=False)

@@ -35,11 +35,12 @@ def render_report(
     epochs: Sequence[Mapping[str, float]],
     input_size: tuple[int, int],
     test: Labelled | None = None,
+    sampled: bool = False,
 ) -> tuple[str, list[str]]:
     """The page for clustered ``images`` and an optional ``test``, and the problems it names."""
     width = round(_THUMBNAIL_HEIGHT * input_size[1] / input_size[0])
     loader = ImageLoader((_THUMBNAIL_HEIGHT, width))
-    problems = health.problems(features, labels, images.cameras)
+    problems = health.problems(features, labels, images.cameras, sampled)
     plotted = _sample_for_plot(labels)
     sections = _with_labels(test) if test else _without_labels(images, features, labels)
     if test and len(test.scores) > 1:
@@ -64,6 +65,8 @@ def render_report(
         embedding=figures.embedding_plot(features[plotted], labels[plotted]),
         sheets=_contact_sheets(images, labels),
         test=test,
+        sampled=sampled,
+        one_camera_share=health.one_camera_share(labels, images.cameras),
         **sections,
     )
     return page, problems

@@ -47,14 +47,14 @@ def test_a_flat_and_untidy_folder_becomes_a_model_and_a_report(command, tmp_path
 
 
 def test_cameras_labels_and_a_starting_model_are_used(tmp_path):
-    write_crops(tmp_path / 'crops', 'camera {camera}/{number}.png')
+    write_crops(tmp_path / 'crops', '{number}_c{camera}.png')
     for path in write_crops(tmp_path / 'gallery', domain=1)[::8]:
         (tmp_path / 'query').mkdir(exist_ok=True)
         path.rename(tmp_path / 'query' / path.name)
     metrics = reidkit.fit(
         tmp_path / 'crops',
         tmp_path / 'run',
-        reidkit.Layout('camera'),
+        reidkit.Layout(pattern=r'_c(?P<camera>\d)'),
         query=tmp_path / 'query',
         gallery=tmp_path / 'gallery',
         model=tiny_model(tmp_path / 'start', input_size=(48, 32)),
@@ -63,6 +63,7 @@ def test_cameras_labels_and_a_starting_model_are_used(tmp_path):
     assert metrics['encoder']['input_size'] == (48, 32)
     assert metrics['epochs'][0]['target/proxy'] > 0
     assert metrics['protocols']['standard']['valid_queries'] == 12
+    assert metrics['test_data']['cameras'] == 4
     assert 'Before training' in (tmp_path / 'run/report.html').read_text()
 
 
@@ -83,6 +84,12 @@ def test_a_fit_resumes_and_a_new_one_keeps_the_old_files(tmp_path):
     longer = reidkit.fit(*folders, resume=True, options={'train_cfg.max_epochs': 3})
     assert [it['epoch'] for it in longer['epochs']] == [1, 2, 3]
     assert len(reidkit.fit(*folders, resume=True)['epochs']) == 3
+    with pytest.raises(ReidkitError, match='pattern was unset'):
+        reidkit.fit(*folders, reidkit.Layout(pattern='_c(?P<camera>.)'), resume=True)
+    write_crops(tmp_path / 'gallery', domain=1)[0].write_text('not an image')
+    with pytest.raises(ReidkitError, match='would change the score'):
+        reidkit.fit(*folders, gallery=tmp_path / 'gallery', options=SHORT | TINY)
+    assert (folders[1] / 'model.safetensors').exists()
     before = {it.name: it.read_bytes() for it in folders[1].glob('*.*') if it.name != '.lock'}
     reidkit.fit(*folders, options=SHORT | TINY)
     (moved,) = folders[1].glob('earlier_*/fit_config.py')
@@ -99,6 +106,10 @@ def test_a_fit_resumes_and_a_new_one_keeps_the_old_files(tmp_path):
         ('crops --minutes 0', 'positive'),
         ('crops --query few', 'needs a gallery'),
         ('crops --gallery few --test-pattern (?P<identity>.+)', 'No identity has two'),
+        ('crops --gallery phone', "have the identity 'IMG'"),
+        ('crops --gallery few --query few', 'is also a query'),
+        ('crops --gallery few --subfolders camera', '--test-pattern'),
+        ('crops --cfg-options work_dir=crops/run', 'cannot be overridden'),
         ('crops --model absent', 'No such file'),
         ('crops --cfg-options streams.target.clusterer.epsilon=0.5', "Did you mean 'eps'"),
         ('crops --cfg-options eps=0.5', "no setting 'eps'"),
@@ -107,6 +118,7 @@ def test_a_fit_resumes_and_a_new_one_keeps_the_old_files(tmp_path):
 def test_a_mistake_is_refused_before_anything_is_written(arguments, message, command, tmp_path):
     write_crops(tmp_path / 'crops')
     write_crops(tmp_path / 'few', train_identities=2)
+    write_crops(tmp_path / 'phone', 'IMG_{number}.png', train_identities=2)
     before = contents(tmp_path)
     assert message in command('fit', *arguments.split(), fails=True)
     assert contents(tmp_path) == before
@@ -118,6 +130,13 @@ def test_a_mistake_is_refused_before_anything_is_written(arguments, message, com
 def test_the_input_takes_the_shape_of_the_images(size, shape, tmp_path):
     Image.new('RGB', size).save(tmp_path / 'a.png')
     assert planning.input_shape(ImageSet([str(tmp_path / 'a.png')]), 128 * 64) == shape
+
+
+def test_the_input_shape_is_that_of_the_upright_image(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new('RGB', (100, 50)).save(tmp_path / 'a.jpg', exif=exif)
+    assert planning.input_shape(ImageSet.of(tmp_path / 'a.jpg'), 128 * 64) == (128, 64)
 
 
 @pytest.mark.parametrize('seconds', [120, 600, 3600])

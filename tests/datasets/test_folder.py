@@ -68,7 +68,7 @@ def test_subfolders_and_patterns_name_the_fields(layout, folder):
         CLEAN.replace(',', '\t'),
         CLEAN.replace(',', ' , '),
         CLEAN.replace('/', '\\'),
-        CLEAN.replace('path,identity,camera', '"File Name",ID,CAMERA'),
+        CLEAN.replace('path,identity,camera', '"File Name",ID,CAMERA_ID'),
         'Crops, from March,\n\n' + CLEAN.replace('\n', '\n\n,,\n'),
         CLEAN.replace('\n', ',,\n') + 'yard/bob/c.jpeg,bob,yard',
         CLEAN.replace('door/Zoë K/a 1.JPG', 'DOOR/Zoe\u0308 K/A 1.jpg'),
@@ -89,6 +89,7 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(text, folder):
         (CLEAN + 'door/bob/b.png,rob,door', 'line 5 contradicts'),
         (CLEAN.replace('bob,yard', 'bob,'), 'No camera is given for .*c.jpeg'),
         (CLEAN.replace('bob,yard', 'Smith, Bob,yard'), 'line 4 has more cells'),
+        (CLEAN.replace('bob,yard', 'Bob,yard'), "both 'Bob' and 'bob'"),
         (CLEAN.replace('identity,camera', 'id,label'), 'Several columns'),
         (CLEAN.replace('camera', 'modality'), "has the modality 'door'"),
     ],
@@ -114,6 +115,12 @@ def test_a_layout_that_does_not_fit_is_refused(layout, message, folder):
         layout.read(folder)
 
 
+def test_images_in_another_format_are_named(folder, capsys):
+    (folder / 'phone.HEIC').touch()
+    assert len(Layout().read(folder)) == 3
+    assert 'left out: phone.HEIC' in capsys.readouterr().err
+
+
 def test_an_empty_or_missing_folder_is_refused(tmp_path):
     with pytest.raises(ReidkitError, match='holds no images'):
         Layout().read(tmp_path)
@@ -122,10 +129,10 @@ def test_an_empty_or_missing_folder_is_refused(tmp_path):
 
 
 def test_some_labels_make_a_test_set_but_no_source(folder):
-    from_table(folder, 'path,identity\nb.png,bob\nc.jpeg,bob')
+    from_table(folder, 'path,identity\nb.png,bob\nc.jpeg,rob')
     dataset = ImageFolder(folder.parent, 'crops', table='table.csv')
     assert dataset.train_set().ids is None
-    assert dataset.test_set().images.ids.tolist() == ['bob', 'bob']
+    assert dataset.test_set().images.ids.tolist() == ['bob', 'rob']
 
 
 def test_copies_count_once_and_no_image_finds_itself(folder):
@@ -135,8 +142,9 @@ def test_copies_count_once_and_no_image_finds_itself(folder):
     features = np.array([[1, 1], [1, 0], [0, 1]])  # Zoë lies between the two of Bob
     scores = RetrievalMetric()(features, dataset.test_set())['standard']
     assert (scores['mAP'], scores['rank1'], scores['skipped_queries']) == (50, 0, 1)
-    with pytest.raises(ReidkitError, match='find itself'):
-        ImageFolder(folder, query='yard', pattern='(?P<identity>.)').test_set()
+    split = ImageFolder(folder, query='yard', pattern='(?P<identity>.)').test_set()
+    (trial,) = split.protocols['standard']
+    assert split.images.select(trial.gallery).paths == [str(folder / NAMES[0])]
 
 
 def test_one_class_is_source_target_and_test_set(tmp_path):

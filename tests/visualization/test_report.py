@@ -55,7 +55,7 @@ def test_labels_give_a_comparison_and_a_threshold(run, command):
     command('report', run, '--false-match-rate', 0.05, '-o', 'page.html')
     page = (run.parent / 'page.html').read_text()
     assert 'Before training' in page and 'too few labelled pairs' in page
-    assert re.search(r'class="chosen"><td>5%</td>\s*<td>0\.\d{3}</td>', page)
+    assert re.search(r'class="chosen"><td>5%</td>\s*<td>0\.\d{4}</td>', page)
 
 
 def test_a_collapsed_model_is_called_one(run):
