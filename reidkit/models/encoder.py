@@ -85,6 +85,8 @@ class Encoder(nn.Module):
         super().__init__()
         _check(input_size, last_stride, pooling, bn_group_size, stripes)
         backbone_dtype(precision, torch.device('cpu'))
+        if precision == 'auto' and input_size[1] <= 16:
+            precision = 'float32'  # oneDNN's bfloat16 misconvolves maps one pixel wide at stride 2
         self.input_size = (input_size[0], input_size[1])
         self.bn_group_size, self.precision = bn_group_size, precision
         self.flip_average, self.stages, self.stripes = flip_average, stages, stripes

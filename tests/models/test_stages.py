@@ -37,6 +37,10 @@ def test_impossible_stages_and_stripes_are_refused(settings):
         tiny_encoder(**settings)
 
 
+def test_a_very_narrow_input_avoids_a_faulty_bfloat16_kernel():
+    assert not tiny_encoder(input_size=(32, 16), precision='auto').lowered_precision()._enabled
+
+
 def test_ibn_reads_the_published_names_and_normalises_half_by_instance(tmp_path):
     settings = dict(backbone='resnet18_ibn_a', input_size=(64, 32), precision='float32')
     weights = Encoder(pretrained=False, **settings).backbone.state_dict()
