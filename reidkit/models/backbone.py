@@ -1,7 +1,7 @@
-"""Create a timm backbone with its weights and the last stride that re-ID uses."""
+"""Create a timm backbone with its weights, and cut it to the shape that re-ID uses."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -134,3 +134,18 @@ def remove_last_stride(
         module.stride = (1, 1)
         if isinstance(module, nn.AvgPool2d) and module.kernel_size == 2:
             module.kernel_size = 1  # a shortcut, which must keep the main branch's size
+
+
+def replace_modules(
+    root: nn.Module, wanted: Callable[[nn.Module], bool], replacement: Callable[[Any], nn.Module]
+) -> list[tuple[nn.Module, str]]:
+    """Returns the parent and name of each module replaced."""
+    places = [
+        (parent, name)
+        for parent in root.modules()
+        for name, child in parent.named_children()
+        if wanted(child)
+    ]
+    for parent, name in places:
+        setattr(parent, name, replacement(getattr(parent, name)))
+    return places

@@ -21,6 +21,7 @@ from reidkit.models.backbone import (
     maps_of,
     probe,
     remove_last_stride,
+    replace_modules,
 )
 from reidkit.models.layers import (
     POOLINGS,
@@ -132,8 +133,10 @@ class Encoder(nn.Module):
         self._settings |= {name: value for name, value in extras.items() if value}
 
         self.adapt_backbone()
-        _replace(self, WinogradConv2d.suits, WinogradConv2d)
-        self._norm_places = _replace(self, lambda it: isinstance(it, _BatchNorm), GroupedBatchNorm)
+        replace_modules(self, WinogradConv2d.suits, WinogradConv2d)
+        self._norm_places = replace_modules(
+            self, lambda it: isinstance(it, _BatchNorm), GroupedBatchNorm
+        )
         self.norms: list[GroupedBatchNorm] = [getattr(*place) for place in self._norm_places]
         self.to(memory_format=torch.channels_last)
 
@@ -298,18 +301,3 @@ def _check(
         raise ReidkitError(f"There is no pooling '{pooling}'. {suggest(pooling, POOLINGS)}")
     if bn_group_size is not None and bn_group_size < 2:
         raise ReidkitError(f'bn_group_size must be at least 2, or None, not {bn_group_size}.')
-
-
-def _replace(
-    root: nn.Module, wanted: Callable[[nn.Module], bool], replacement: Callable[[Any], nn.Module]
-) -> list[tuple[nn.Module, str]]:
-    """Returns the parent and name of each module replaced."""
-    places = [
-        (parent, name)
-        for parent in root.modules()
-        for name, child in parent.named_children()
-        if wanted(child)
-    ]
-    for parent, name in places:
-        setattr(parent, name, replacement(getattr(parent, name)))
-    return places

@@ -77,12 +77,15 @@ def test_help_imports_nothing_heavy():
     assert 'torch' not in output and 'numpy' not in output
 
 
-def test_the_wheel_ships_every_config(tmp_path):
+def test_the_wheel_needs_no_compiler_and_ships_every_config(tmp_path):
     leave_out = ignore_patterns('.*', 'data', 'work_dirs', 'build', '*.egg-info', '__pycache__')
     source = copytree(ROOT, tmp_path / 'source', ignore=leave_out)
     pip = [sys.executable, '-m', 'pip', 'wheel', '--no-build-isolation', '--no-index', '--no-deps']
     finish(start(*pip, source))
-    names = zipfile.ZipFile(next(tmp_path.glob('*.whl'))).namelist()
+    names = zipfile.ZipFile(next(tmp_path.glob('*-py3-none-any.whl'))).namelist()
+    assert 'reidkit/visualization/report.html' in names
+    for line in (ROOT / 'requirements/runtime.txt').read_text().splitlines():
+        assert '==' not in line  # a pin breaks with the next torch
     for config in (ROOT / 'configs').rglob('*.py'):
         assert f'reidkit/{config.relative_to(ROOT).as_posix()}' in names
 

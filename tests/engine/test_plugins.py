@@ -5,6 +5,7 @@ import sys
 import pytest
 from runs import (
     ROOT,
+    TINY_BACKBONE,
     as_flags,
     assert_same_model,
     each_demo,
@@ -15,6 +16,9 @@ from runs import (
     start,
     start_reidkit,
 )
+
+from reidkit.models import Encoder
+from reidkit.models.saving import save_encoder
 
 
 def test_the_example_plugin_works_once_installed_outside_the_checkout(tmp_path):
@@ -71,6 +75,25 @@ custom_hooks = [dict(type='CountStreamsHook')]
 """)
     runner = short_runner(tmp_path / 'mine.py', tmp_path / 'run', epochs=1)
     assert runner.train()['epochs'][0]['streams'] == len(runner.streams)
+
+
+def test_a_plugins_encoder_exports(tmp_path):
+    (tmp_path / 'inverted.py').write_text("""
+from reidkit.models import Encoder
+from reidkit.registry import MODELS
+
+@MODELS.register_module()
+class InvertedEncoder(Encoder):
+    def feature_maps(self, images):
+        return super().feature_maps(-images)
+""")
+    package = tmp_path / 'inverted-1.dist-info'
+    package.mkdir()
+    (package / 'METADATA').write_text('Name: inverted\nVersion: 1\n')
+    (package / 'entry_points.txt').write_text('[reidkit.plugins]\ninverted = inverted\n')
+    save_encoder(type('InvertedEncoder', (Encoder,), {})(**TINY_BACKBONE), tmp_path / 'model')
+    export = 'export', tmp_path / 'model', '-o', tmp_path / 'model.onnx'
+    assert 'agrees with torch' in finish(start_reidkit(*export, PYTHONPATH=tmp_path))
 
 
 def test_a_broken_plugin_is_named(tmp_path):

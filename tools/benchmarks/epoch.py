@@ -1,6 +1,6 @@
 """Time one Cluster Contrast epoch the field's way and reidkit's, in one run.
 
-On a GPU, give it cluster_contrast_market. Needs scikit-learn, which the `test` extra installs.
+On a GPU, give it cluster_contrast_market.
 """
 
 import argparse

@@ -53,7 +53,8 @@ def measure(runner: TrainRunner, steps: int) -> tuple[float, float]:
             with torch.set_grad_enabled(with_gradient), encoder.lowered_precision():
                 maps = feature_maps(encoder, images)
             if with_gradient:
-                maps.backward(torch.ones_like(maps))
+                stages = maps if isinstance(maps, list) else [maps]
+                torch.autograd.backward(stages, list(map(torch.ones_like, stages)))
         runner.optim_wrapper.zero_grad()
 
     loop = runner.train_loop
