@@ -9,7 +9,6 @@ import pytest
 import torch
 from mmengine.hooks import Hook
 from runs import (
-    DEMOS,
     as_flags,
     assert_same_model,
     each_demo,
@@ -24,7 +23,7 @@ from reidkit.engine.checkpoint import read_checkpoint
 from reidkit.engine.work_dir import WorkDir
 from reidkit.errors import ReidkitError
 
-DEMO = DEMOS[0]
+DEMO = 'ccl_demo'
 SCHEDULES = {
     'param_scheduler': dict(
         _delete_=True,
