@@ -29,6 +29,7 @@ _EPOCHS = {'cpu': 20, 'cuda': 50}
 _LEAST_EPOCHS, _MOST_EPOCHS = 4, 100
 _LEAST_STEPS = 25
 _SMALL_SET = 4000  # images, under which there are too few identities for a GPU's batch
+_SMALL_SET_EPOCHS = 10  # by then every image is clustered, and more epochs merge identities
 _BUDGET_PLANNED = 0.85  # the rest is for what the estimate misses
 REPORT_SECONDS = 15
 
@@ -118,11 +119,15 @@ def length_for(
     """Overrides for a run that fills ``seconds``, or else has the usual number of epochs."""
     batch = sum(SAMPLERS.build(it.sampler).batch_size for it in cfg.streams.values())
     passes = 0.5 if device == 'cpu' else 2  # over the images, in an epoch
-    epochs, steps = _EPOCHS[device], max(_LEAST_STEPS, round(passes * len(images) / batch))
+    most = _SMALL_SET_EPOCHS if len(images) < _SMALL_SET else _MOST_EPOCHS
+    epochs, steps = (
+        min(_EPOCHS[device], most),
+        max(_LEAST_STEPS, round(passes * len(images) / batch)),
+    )
     if seconds is not None:
         spare = _BUDGET_PLANNED * seconds - costs.total(0, 0)
         fitting = int(spare / (costs.refresh + steps * costs.step))
-        epochs = min(max(fitting, _LEAST_EPOCHS), _MOST_EPOCHS)
+        epochs = min(max(fitting, _LEAST_EPOCHS), most)
         steps = min(steps, int((spare / epochs - costs.refresh) / costs.step))
         if steps < _LEAST_STEPS:
             least = costs.total(_LEAST_EPOCHS, _LEAST_STEPS) / _BUDGET_PLANNED / 60

@@ -148,6 +148,13 @@ def test_the_length_fills_a_budget_without_passing_it(seconds):
         planning.length_for(load_config('best_market_cpu'), images, costs, 'cpu', 60)
 
 
+@pytest.mark.parametrize('seconds', [None, 3600])
+def test_a_small_set_is_not_overtrained(seconds):
+    costs, images = planning.Costs(step=0.1, refresh=1, before=1, after=1), ImageSet([''] * 900)
+    length = planning.length_for(load_config('best_market_cpu'), images, costs, 'cpu', seconds)
+    assert list(length.values()) == [10, 25]
+
+
 def test_a_run_that_is_late_stops_with_a_model(tmp_path):
     runner = TrainRunner(load_config('best_demo', SHORT | {'work_dir': tmp_path}))
     runner.register_hook(_Deadline(time.monotonic()))
