@@ -7,7 +7,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import faiss
 import numpy as np
 from numpy.lib.npyio import NpzFile
 
@@ -92,6 +91,8 @@ class Gallery:
             raise ReidkitError('A search needs top to be at least 1, and images in the gallery.')
         queries = self.embedder(images, modality)
         if self._index is None:
+            import faiss  # only a search needs it, and it loads a second OpenMP
+
             self._index = faiss.IndexFlatIP(self.features.shape[1])
             self._index.add(self.features)
         similarities, found = self._index.search(queries, min(top, len(self)))
