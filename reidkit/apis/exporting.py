@@ -56,7 +56,8 @@ class _FromPixels(nn.Module):
         self.encoder = encoder
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.encoder(self.encoder.normalise(self.encoder.to_float(pixels))).unit
+        images = self.encoder.to_float(pixels.float())  # torch 2.6 cannot export uint8 division
+        return self.encoder(self.encoder.normalise(images)).unit
 
 
 def export(
@@ -105,7 +106,8 @@ def _traced(encoder: Encoder, source: Path, input_name: str) -> onnx.ModelProto:
                 (example,),
                 input_names=[input_name],
                 output_names=['features'],
-                dynamic_shapes=[{0: torch.export.Dim('batch')}],
+                # A named axis fails in torch 2.6, whose kernels are chosen by the batch size.
+                dynamic_shapes=[{0: torch.export.Dim.AUTO}],
                 opset_version=_OPSET,
                 dynamo=True,
                 verbose=False,
@@ -116,6 +118,8 @@ def _traced(encoder: Encoder, source: Path, input_name: str) -> onnx.ModelProto:
     graph = program.model_proto
     if not graph.graph.input[0].type.tensor_type.shape.dim[0].dim_param:
         raise ReidkitError(f'The encoder of {source} fixes the batch size, as len(tensor) does.')
+    for end in (*graph.graph.input, *graph.graph.output):
+        end.type.tensor_type.shape.dim[0].dim_param = 'batch'
     for node in graph.graph.node:
         node.ClearField('metadata_props')  # stack traces, with this computer's paths
     return graph
