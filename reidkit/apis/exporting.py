@@ -56,8 +56,7 @@ class _FromPixels(nn.Module):
         self.encoder = encoder
 
     def forward(self, pixels: Tensor) -> Tensor:
-        images = self.encoder.to_float(pixels.float())  # torch 2.6 cannot export uint8 division
-        return self.encoder(self.encoder.normalise(images)).unit
+        return self.encoder(self.encoder.normalise(self.encoder.to_float(pixels))).unit
 
 
 def export(
@@ -106,8 +105,7 @@ def _traced(encoder: Encoder, source: Path, input_name: str) -> onnx.ModelProto:
                 (example,),
                 input_names=[input_name],
                 output_names=['features'],
-                # A named axis fails in torch 2.6, whose kernels are chosen by the batch size.
-                dynamic_shapes=[{0: torch.export.Dim.AUTO}],
+                dynamic_shapes=[{0: torch.export.Dim('batch')}],
                 opset_version=_OPSET,
                 dynamo=True,
                 verbose=False,
@@ -118,8 +116,6 @@ def _traced(encoder: Encoder, source: Path, input_name: str) -> onnx.ModelProto:
     graph = program.model_proto
     if not graph.graph.input[0].type.tensor_type.shape.dim[0].dim_param:
         raise ReidkitError(f'The encoder of {source} fixes the batch size, as len(tensor) does.')
-    for end in (*graph.graph.input, *graph.graph.output):
-        end.type.tensor_type.shape.dim[0].dim_param = 'batch'
     for node in graph.graph.node:
         node.ClearField('metadata_props')  # stack traces, with this computer's paths
     return graph
