@@ -1,5 +1,5 @@
 # What the runs on simulated infrared share, so that they differ in method only: a budget for two
-# cores, with the network and schedule of best_market_cpu.
+# cores, on a ResNet-18 cut to its third stage.
 _encoder = dict(
     backbone='resnet18.tv_in1k',
     input_size=(128, 64),

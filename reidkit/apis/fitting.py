@@ -172,7 +172,6 @@ def _summary(
 
 def _start_afresh(cfg: Config, files: WorkDir) -> None:
     path = files.path / CONFIG_NAME
-    files.path.mkdir(parents=True, exist_ok=True)
     files.claim()
     try:
         if folder := files.set_aside(True, path):

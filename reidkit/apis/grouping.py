@@ -12,7 +12,7 @@ from reidkit.datasets.folder import originals
 from reidkit.errors import ReidkitError
 
 _PREVIEWED = (0.3, 0.4, 0.5, 0.6, 0.7)
-_EXACT_UP_TO = 100_000
+EXACT_UP_TO = 100_000
 
 
 class Grouping(NamedTuple):
@@ -61,4 +61,4 @@ def group_features(images: ImageSet, features: np.ndarray, eps: float | None = N
 
 
 def backend_for(count: int) -> str:
-    return 'exact' if count <= _EXACT_UP_TO else 'approximate'
+    return 'exact' if count <= EXACT_UP_TO else 'approximate'

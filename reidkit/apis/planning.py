@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from mmengine.config import Config
 
-from reidkit.apis.grouping import backend_for
+from reidkit.apis.grouping import EXACT_UP_TO, backend_for
 from reidkit.datasets import ImageLoader, ImageSet
 from reidkit.datasets.loading import UnreadableImage, upright_size
 from reidkit.engine import load_config
@@ -95,7 +95,7 @@ def measure(cfg: Config, images: ImageSet, test_images: int, device: str) -> Cos
     encoder = MODELS.build(dict(cfg.model.encoder.to_dict(), pretrained=False)).to(device)
     encoder = encoder.for_modality('visible')
     frozen, loader, sample = encoder.frozen(), ImageLoader(encoder.input_size), _sample(images)
-    batch = sum(SAMPLERS.build(it.sampler).batch_size for it in cfg.streams.values())
+    batch = _images_per_step(cfg)
     pixels = torch.zeros(batch, *encoder.input_size, 3, dtype=torch.uint8)
     block = np.ones((1024, encoder.dim), np.float32)
 
@@ -107,7 +107,7 @@ def measure(cfg: Config, images: ImageSet, test_images: int, device: str) -> Cos
     embed = _seconds(lambda: frozen.extract(pixels.__getitem__, batch)) / batch
     compare = _seconds(lambda: block @ block.copy().T) / len(block) ** 2
     count = len(images)
-    refresh = count * (embed + 1e-4) + compare * count * min(count, 100_000) / 2
+    refresh = count * (embed + 1e-4) + compare * count * min(count, EXACT_UP_TO) / 2
     report = REPORT_SECONDS + refresh + count * decode + test_images * (3 * embed + 2 * decode)
     # Augmentation, losses and the optimiser add a tenth.
     return Costs(1.1 * _seconds(step), refresh, (count + test_images) * decode, report)
@@ -117,13 +117,11 @@ def length_for(
     cfg: Config, images: ImageSet, costs: Costs, device: str, seconds: float | None
 ) -> Mapping[str, Any]:
     """Overrides for a run that fills ``seconds``, or else has the usual number of epochs."""
-    batch = sum(SAMPLERS.build(it.sampler).batch_size for it in cfg.streams.values())
+    batch = _images_per_step(cfg)
     passes = 0.5 if device == 'cpu' else 2  # over the images, in an epoch
     most = _SMALL_SET_EPOCHS if len(images) < _SMALL_SET else _MOST_EPOCHS
-    epochs, steps = (
-        min(_EPOCHS[device], most),
-        max(_LEAST_STEPS, round(passes * len(images) / batch)),
-    )
+    epochs = min(_EPOCHS[device], most)
+    steps = max(_LEAST_STEPS, round(passes * len(images) / batch))
     if seconds is not None:
         spare = _BUDGET_PLANNED * seconds - costs.total(0, 0)
         fitting = int(spare / (costs.refresh + steps * costs.step))
@@ -150,6 +148,10 @@ def _start_from(model: Path, cfg: Config, two_modalities: bool) -> None:
     own.clear()
     own.update(encoder.describe() | kept)
     cfg.load_from = str(model.absolute())
+
+
+def _images_per_step(cfg: Config) -> int:
+    return sum(SAMPLERS.build(it.sampler).batch_size for it in cfg.streams.values())
 
 
 def _sample(images: ImageSet) -> list[str]:

@@ -25,8 +25,9 @@ def read_table(table: Path, folder: Path, names: Sequence[str]) -> dict[str, lis
 
     A row gives a path from the folder or from the table, or a file name that only one image has.
     """
-    places = {_key(folder / name): index for index, name in enumerate(names)}
-    file_names = [_key(folder / name).rpartition('/')[2] for name in names]
+    keys = [_key(folder / name) for name in names]
+    places = {key: index for index, key in enumerate(keys)}
+    file_names = [key.rpartition('/')[2] for key in keys]
     repeats = Counter(file_names)
     places |= {_key(folder / it): at for at, it in enumerate(file_names) if repeats[it] == 1}
     found: dict[int, dict[str, str]] = {}
