@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
+import cv2
 import mmcv
 import numpy as np
 import torch
@@ -91,7 +92,10 @@ def _pixels(source: ImageSource) -> np.ndarray:
     except OSError as error:
         raise UnreadableImage(f'Cannot read {source}: {error.strerror}.') from error
     stated_size(io.BytesIO(contents), source)
-    pixels = mmcv.imfrombytes(contents, backend='cv2')
+    try:
+        pixels = mmcv.imfrombytes(contents, backend='cv2')
+    except cv2.error:  # a side past OpenCV's own limit
+        pixels = None
     if pixels is None:
         raise UnreadableImage(f'Cannot read {source}: it is truncated or not an image.')
     return mmcv.bgr2rgb(pixels)

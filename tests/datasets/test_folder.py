@@ -197,3 +197,8 @@ def test_an_image_past_the_pixel_limit_is_refused_by_its_header(side, tmp_path):
     path.write_bytes(contents)
     with pytest.raises(ReidkitError, match=r'huge\.png has more than 80,000,000 pixels'):
         ImageStore([str(path)], ImageLoader((8, 8)))
+
+
+def test_an_image_that_only_opencv_refuses_is_unreadable(tmp_path):
+    Image.new('L', (2**20 + 1, 1)).save(tmp_path / 'line.bmp')
+    assert ImageLoader((8, 8)).readable([str(tmp_path / 'line.bmp')]) == [None]
