@@ -1,7 +1,10 @@
-"""The error for mistakes that a user can fix."""
+"""The error for mistakes that a user can fix, and the checks that raise it most often."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Callable, Collection, Iterable, Sequence
+from numbers import Integral, Real
+from typing import Any
 
 
 class ReidkitError(ValueError):
@@ -21,3 +24,32 @@ def suggest(name: str, known: Iterable[str]) -> str:
 def some_of(names: Sequence[str], most: int = 10) -> str:
     rest = f' and {len(names) - most} more' if len(names) > most else ''
     return ', '.join(names[:most]) + rest
+
+
+def require_choice(what: str, name: object, known: Collection[str]) -> None:
+    if not isinstance(name, str) or name not in known:
+        raise ReidkitError(f"There is no {what} '{name}'. {suggest(str(name), known)}")
+
+
+def require_within(owner: object, low: float, high: float, /, **settings: Any) -> None:
+    """Each of ``owner``'s settings is a number from ``low`` to ``high``, or a list of those."""
+    span = f'be at least {low}' if high == math.inf else f'lie in [{low}, {high}]'
+    _require(owner, settings, span, lambda it: isinstance(it, Real) and low <= float(it) <= high)
+
+
+def require_positive(owner: object, /, **settings: Any) -> None:
+    _require(owner, settings, 'be positive', lambda it: isinstance(it, Real) and float(it) > 0)
+
+
+def require_whole(owner: object, least: int, /, **settings: Any) -> None:
+    def fits(value: Any) -> bool:
+        return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+
+    _require(owner, settings, f'be a whole number of at least {least}', fits)
+
+
+def _require(owner: object, settings: dict, rule: str, fits: Callable[[Any], bool]) -> None:
+    where = f'{owner}.' if isinstance(owner, str) else f'{type(owner).__name__}: '
+    for name, value in settings.items():
+        if not all(map(fits, value if isinstance(value, list | tuple) else [value])):
+            raise ReidkitError(f'{where}{name} must {rule}, not {value!r}.')

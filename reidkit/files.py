@@ -1,4 +1,4 @@
-"""Write files so that a crash or a full disk never damages an earlier version."""
+"""Read and write files, with errors that name the cause. No write damages an earlier version."""
 
 import os
 from collections.abc import Iterator
@@ -7,6 +7,26 @@ from pathlib import Path
 from typing import BinaryIO
 
 from reidkit.errors import ReidkitError
+
+
+def visible_entries(folder: str | Path) -> Iterator[os.DirEntry[str]]:
+    """What a folder holds, less hidden files. A path that is no folder holds nothing."""
+    try:
+        with os.scandir(folder) as found:
+            yield from (entry for entry in found if not entry.name.startswith('.'))
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    except OSError as error:
+        raise ReidkitError(f'Cannot read the folder {folder}: {error.strerror}.') from error
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding='utf-8-sig')
+    except UnicodeDecodeError as error:
+        raise ReidkitError(f'{path} is not UTF-8 text. Save it as UTF-8.') from error
+    except OSError as error:
+        raise ReidkitError(f'Cannot read {path}: {error.strerror}.') from error
 
 
 def output_file(path: str | os.PathLike, suffix: str) -> Path:

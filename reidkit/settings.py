@@ -33,12 +33,16 @@ def entries(collection: Any) -> Iterator[tuple[str, Any]]:
     return ((str(name), entry) for name, entry in items if entry is not None)
 
 
-def check_keys(settings: Any, known: Collection[str], where: str) -> None:
+def check_keys(
+    settings: Any, known: Collection[str], where: str, hidden: Collection[str] = ()
+) -> None:
+    """The ``hidden`` keys are accepted, but never suggested."""
     if not isinstance(settings, Mapping):
         raise ReidkitError(f'{where} must be a dict of settings, not {settings!r}.')
     for key in settings:
         if key not in known:
-            raise ReidkitError(f"{where} has no setting '{key}'. {suggest(str(key), known)}")
+            advice = suggest(str(key), [it for it in known if it not in hidden])
+            raise ReidkitError(f"{where} has no setting '{key}'. {advice}")
 
 
 def check_arguments(
@@ -47,11 +51,12 @@ def check_arguments(
     """Refuse unknown, missing and mistyped arguments. The engine passes those in ``supplied``."""
     parameters, takes_any_keyword = _parameters(receiver)
     if not takes_any_keyword:
-        check_keys(settings, parameters, where)
+        check_keys(settings, parameters, where, hidden=supplied)
     for name, parameter in parameters.items():
         if name in settings:
             if not _fits(settings[name], parameter.annotation):
                 expected = inspect.formatannotation(parameter.annotation)
+                expected = expected.replace('collections.abc.Sequence', 'list')
                 raise ReidkitError(f'{where}.{name} must be {expected}, not {settings[name]!r}.')
         elif parameter.default is parameter.empty and name not in supplied:
             raise ReidkitError(f"{where} needs the setting '{name}'.")
@@ -79,7 +84,7 @@ def check_component(
     parameters, takes_any_keyword = _parameters(component)
     not_arguments = ['type', '_scope_', *extras]
     if not takes_any_keyword:
-        check_keys(_without(cfg, ['type', '_scope_']), [*parameters, *extras], where)
+        check_keys(_without(cfg, ['type', '_scope_']), [*parameters, *extras], where, supplied)
     check_arguments(component, _without(cfg, not_arguments), where, supplied)
     return component
 

@@ -8,14 +8,13 @@ import torch.nn.functional as F
 from scipy.sparse import coo_array
 from torch import Tensor
 
-from reidkit.errors import ReidkitError, suggest
+from reidkit.errors import ReidkitError, require_choice
 
 MODALITIES = VISIBLE, INFRARED = 'visible', 'infrared'
 
 
 def require_modality(name: object) -> None:
-    if name not in MODALITIES:
-        raise ReidkitError(f"There is no modality '{name}'. {suggest(str(name), MODALITIES)}")
+    require_choice('modality', name, MODALITIES)
 
 
 @dataclass

@@ -15,14 +15,14 @@ VEHICLE_LISTS = {800: TEST_IDS[:2], 1600: TEST_IDS[:3], 2400: TEST_IDS}
 
 _MARKET = {'train': 'bounding_box_train', 'query': 'query', 'gallery': 'bounding_box_test'}
 _VERI = {'train': 'image_train', 'query': 'image_query', 'gallery': 'image_test'}
-# Folder, split folders, cameras, and the file name from identity, camera and frame.
+# Folder, split folders, cameras, and the file name from identity, camera, frame and a small count.
 _FOLDER_LAYOUTS = {
     'Market1501': ('Market-1501-v15.09.15', _MARKET, (1, 2, 6), '{:04}_c{}s1_{:06}_01.jpg'),
     'DukeMTMCreID': ('DukeMTMC-reID', _MARKET, (1, 2, 8), '{:04}_c{}_f{:07}.jpg'),
     'MSMT17:repack': ('MSMT17_V1', _MARKET, (1, 5, 15), '{:04}_c{}_{:04}.jpg'),
     'CUHK03NP:detected': ('cuhk03-np/detected', _MARKET, (1, 2), '{:04}_c{}_{}.png'),
     'CUHK03NP:labeled': ('cuhk03-np/labeled', _MARKET, (1, 2), '{:04}_c{}_{}.png'),
-    'CUHK01': ('cuhk01', {'train': 'bounding_box_train'}, (1, 2), '{0:04}_c{1}_{2:02}.png'),
+    'CUHK01': ('cuhk01', {'train': 'bounding_box_train'}, (1, 2), '{0:04}_c{1}_{3:02}.png'),
     'PersonX': ('PersonX', _MARKET, (3, 10, 11), '{:04}_c{}s1_{:02}.jpg'),
     'VeRi776': ('VeRi', _VERI, (1, 2, 20), '{:04}_c{:03}_{:08}_0.jpg'),
     'VehicleX': (
@@ -49,7 +49,7 @@ def write_miniature(dataset_type: str, data_root: Path, variant: str | None = No
     folder, split_folders, cameras, name_format = _FOLDER_LAYOUTS[key]
     for split, split_folder in split_folders.items():
         for identity, camera, frame in _shots(split, cameras):
-            name = name_format.format(identity, camera, frame)
+            name = name_format.format(identity, camera, frame, frame % 3 + 1)
             write_image(data_root / folder / split_folder / name, identity, frame)
     return data_root / folder
 

@@ -88,11 +88,12 @@ def report(
 
 
 def _read_run(files: WorkDir) -> dict[str, Any]:
+    path = files.training_metrics if files.training_metrics.is_file() else files.metrics
     try:
-        run = json.loads(files.metrics.read_bytes())
+        run = json.loads(path.read_bytes())
         run['config']['model']['encoder']
     except (ValueError, KeyError, TypeError) as error:
-        raise ReidkitError(f'{files.metrics} is damaged, or not from reidkit.') from error
+        raise ReidkitError(f'{path} is damaged, or not from reidkit.') from error
     return run
 
 

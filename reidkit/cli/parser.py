@@ -17,7 +17,9 @@ def parse_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
     if rest and optional and not getattr(args, optional) and not rest[0].startswith('-'):
         setattr(args, optional, rest.pop(0))
     if rest:
-        parser.error(f'unrecognized arguments: {" ".join(rest)}')
+        # mmengine's own --resume takes a checkpoint.
+        advice = '. --resume takes no file: it looks in --work-dir' * getattr(args, 'resume', False)
+        parser.error(f'unrecognized arguments: {" ".join(rest)}{advice}')
     return args
 
 

@@ -15,9 +15,9 @@ import numpy as np
 from mmengine.logging import print_log
 
 from reidkit.datasets.base import ImageSet, ReIDDataset, TestSet
-from reidkit.datasets.benchmarks.listing import entries
 from reidkit.datasets.table import read_table, table_fields
-from reidkit.errors import ReidkitError, some_of, suggest
+from reidkit.errors import ReidkitError, require_choice, some_of, suggest
+from reidkit.files import visible_entries
 from reidkit.registry import DATASETS
 from reidkit.structures import INFRARED, MODALITIES, VISIBLE
 
@@ -56,8 +56,7 @@ class Layout:
         fields: dict[str, list[str]] = {}
         for columns in self._sources(root, names):
             for field in columns:
-                if field not in FIELDS:
-                    raise ReidkitError(f"There is no field '{field}'. {suggest(field, FIELDS)}")
+                require_choice('field', field, FIELDS)
                 if field in fields:
                     raise ReidkitError(f'The {field} is given in two ways. Keep one.')
             fields |= columns
@@ -186,7 +185,7 @@ def _logging_copies(found: ImageSet, kept: ImageSet) -> ImageSet:
 def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[str]:
     if (real := folder.resolve()) in above:  # a link to its own parent
         return
-    for entry in entries(folder):
+    for entry in visible_entries(folder):
         if entry.is_dir():
             yield from _walk(Path(entry.path), f'{prefix}{entry.name}/', (*above, real))
         else:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reidkit.errors import ReidkitError
+from reidkit.errors import ReidkitError, require_whole
 from reidkit.registry import SAMPLERS
 
 
@@ -27,8 +27,7 @@ class PKSampler:
         repeat_singletons: bool = True,
         views: int = 1,
     ) -> None:
-        if views < 1:
-            raise ReidkitError(f"A sampler's views must be at least 1, not {views}.")
+        require_whole(self, 1, views=views)
         if identities < 3 or instances < 1:
             raise ReidkitError(
                 f'A batch of {identities} identities x {instances} instances cannot work: it needs '

@@ -9,8 +9,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from reidkit.datasets.benchmarks.listing import read_text
 from reidkit.errors import ReidkitError
+from reidkit.files import read_text
 
 _HEADINGS = {
     'path': ('path', 'file', 'filename', 'file name', 'file path', 'image', 'image path'),

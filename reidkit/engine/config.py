@@ -18,6 +18,11 @@ from reidkit.errors import ReidkitError, suggest
 from reidkit.settings import NAMED_PARTS, check_keys
 from reidkit.shipped import CONFIG_ROOT, shipped_configs
 
+_READING_ADVICE: dict[type, str] = {
+    FileNotFoundError: "\nA shipped base looks like '{{$REIDKIT_CONFIGS:}}/hct/hct_market.py'.",
+    ModuleNotFoundError: "\nImport your own module by custom_imports = dict(imports=['name']).",
+}
+
 
 class OrderedConfig(Config):
     """mmengine sorts the keys when it writes a config, which would reorder transforms and hooks."""
@@ -70,7 +75,10 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         settings = Config.fromfile(path, import_custom_modules=False, lazy_import=False).to_dict()
     except Exception as error:  # a config is a program, and may fail in any way
-        raise ReidkitError(f'Cannot read {path}: {type(error).__name__}: {error}') from error
+        advice = _READING_ADVICE.get(type(error), '')
+        raise ReidkitError(
+            f'Cannot read {path}: {type(error).__name__}: {error}{advice}'
+        ) from error
     switched_off = list(_switched_off(settings))
     if switched_off and (bases := [_read(base) for base in _bases(path)]):
         for key in switched_off:

@@ -29,6 +29,12 @@ class EpochLog:
         self.scalars[f'{stream}/outlier_share'] = (len(labels) - int(sizes.sum())) / len(labels)
         self.scalars[f'{stream}/largest_cluster'] = int(sizes.max(initial=0))
 
+    def settle(self) -> None:
+        """Turn the tensors and NumPy numbers that hooks have added into plain ones."""
+        self.scalars = {
+            name: it.item() if hasattr(it, 'item') else it for name, it in self.scalars.items()
+        }
+
     def __str__(self) -> str:
         groups = defaultdict(list)
         for key, value in self.scalars.items():

@@ -9,9 +9,10 @@ from torch import Tensor
 
 from reidkit.engine.distributed import average_norm_statistics
 from reidkit.engine.epoch_log import EpochLog
+from reidkit.engine.optimisation import adopting_new_parameters
 from reidkit.engine.randomness import generator_at, seed_globals_at
 from reidkit.engine.streams import Stream
-from reidkit.errors import ReidkitError
+from reidkit.errors import ReidkitError, require_whole
 from reidkit.ops.blocks import progress
 
 if TYPE_CHECKING:
@@ -39,8 +40,8 @@ class StreamLoop(BaseLoop):
         iters_per_epoch: int,
         keep_checkpoints: int = 2,
     ) -> None:
-        if min(max_epochs, iters_per_epoch, keep_checkpoints) < 1:
-            raise ReidkitError('Every setting in train_cfg must be at least 1.')
+        require_whole('train_cfg', 1, max_epochs=max_epochs, iters_per_epoch=iters_per_epoch)
+        require_whole('train_cfg', 1, keep_checkpoints=keep_checkpoints)
         # mmengine's schedulers and hooks take an epoch's length from the loop's data loader.
         super().__init__(runner, range(iters_per_epoch))
         self.max_epochs, self.iters_per_epoch = max_epochs, iters_per_epoch
@@ -61,9 +62,10 @@ class StreamLoop(BaseLoop):
         runner.message_hub.update_info_dict(dict(epoch=self.epoch, iter=self.iter))
         seed_globals_at(runner.seed, 'epoch', self.epoch)
         runner.model.train()
-        runner.call_hook('before_train_epoch')
-        self._rebuild_streams()
-        runner.call_hook('after_rebuild')
+        with adopting_new_parameters(runner.model, runner.optim_wrapper.optimizer):
+            runner.call_hook('before_train_epoch')
+            self._rebuild_streams()
+            runner.call_hook('after_rebuild')
         with runner.epoch_log.timed('train'):
             self._run_steps()
         average_norm_statistics(runner.model)
@@ -141,7 +143,10 @@ class StreamLoop(BaseLoop):
                 self._diverged(f'The weight {name}', self.iters_per_epoch)
 
     def _diverged(self, what: str, step: int) -> None:
+        cause = 'The usual cause is too high an optim_wrapper.optimizer.lr.'
+        if self.iter == 1:
+            cause = 'That is the first step, so look at the loss itself.'
         raise ReidkitError(
             f'{what} became NaN or infinite by step {step} of epoch {self.epoch + 1}. Nothing '
-            'from this epoch was saved. The usual cause is too high an optim_wrapper.optimizer.lr.'
+            f'from this epoch was saved. {cause}'
         )

@@ -1,15 +1,18 @@
-"""Check and build a run's optimiser and schedulers."""
+"""Check and build a run's optimiser and schedulers, and keep them fitted to the model."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from mmengine.registry import OPTIMIZERS
 from mmengine.runner import Runner
+from torch import nn
 
 from reidkit.engine.distributed import AveragingOptimWrapper
 from reidkit.errors import ReidkitError
+from reidkit.models.reid_model import is_rebuilt
 from reidkit.settings import check_arguments, check_component, check_keys, entries
 
 _CLIPPERS: dict[str, Any] = {
@@ -29,7 +32,7 @@ _PARAMWISE = (
 
 def check_optim_wrapper(wrapper: Mapping) -> None:
     check_keys(wrapper, ['optimizer', 'paramwise_cfg', 'clip_grad'], 'optim_wrapper')
-    check_component(wrapper.get('optimizer'), OPTIMIZERS, 'optim_wrapper.optimizer', ['params'])
+    _optimiser_class(wrapper.get('optimizer'))
     if (clipping := wrapper.get('clip_grad')) is not None:
         where = 'optim_wrapper.clip_grad'
         check_keys(clipping, ['type', 'max_norm', 'norm_type', 'clip_value'], where)
@@ -40,11 +43,15 @@ def check_optim_wrapper(wrapper: Mapping) -> None:
     check_keys(wrapper.get('paramwise_cfg') or {}, _PARAMWISE, 'optim_wrapper.paramwise_cfg')
 
 
+def _optimiser_class(settings: Any) -> Callable:
+    return check_component(settings, OPTIMIZERS, 'optim_wrapper.optimizer', ['params'])
+
+
 def build_optimisation(runner: Runner) -> None:
     """Set the runner's ``optim_wrapper`` and ``param_schedulers`` from its config."""
     wrapper = runner.cfg.optim_wrapper.to_dict()
     optimiser = wrapper['optimizer']
-    kind = check_component(optimiser, OPTIMIZERS, 'optim_wrapper.optimizer', ['params'])
+    kind = _optimiser_class(optimiser)
     # Fused SGD fails when only some parameters have momentum, as after a head is rebuilt.
     fusable = 'fused' in inspect.signature(kind).parameters and kind is not torch.optim.SGD
     if fusable and 'foreach' not in optimiser:
@@ -64,3 +71,34 @@ def build_optimisation(runner: Runner) -> None:
         runner.param_schedulers = runner.build_param_scheduler(schedulers)
     except (ValueError, TypeError, AssertionError) as error:
         raise ReidkitError(f'Bad optim_wrapper or param_scheduler: {error}') from error
+
+
+@contextmanager
+def adopting_new_parameters(model: nn.Module, optimiser: torch.optim.Optimizer) -> Iterator[None]:
+    """Parameters that are replaced or resized inside are trained on, from a fresh state.
+
+    The optimiser would otherwise miss the first kind, and a fused one write past the second.
+    """
+    before = {name: (it, it.data) for name, it in model.named_parameters()}
+    yield
+    held = {it for group in optimiser.param_groups for it in group['params']}
+    for name, parameter in list(model.named_parameters()):
+        if parameter.requires_grad and parameter not in held:
+            _adopt(model, name, parameter, before)
+    for name, (parameter, data) in before.items():
+        renewed = is_rebuilt(name) and not parameter.is_set_to(data)
+        if renewed or parameter.shape != data.shape:
+            optimiser.state.pop(parameter, None)
+            parameter.grad = None
+
+
+def _adopt(model: nn.Module, name: str, new: nn.Parameter, before: Mapping[str, tuple]) -> None:
+    if name not in before:
+        raise ReidkitError(
+            f'The parameter {name} is newer than the optimiser, so it would never be trained. '
+            'Create it in __init__, as nn.Parameter(torch.empty(0)) if its size is not yet known.'
+        )
+    old = before[name][0]
+    old.data = new.data.to(old)
+    owner, _, attribute = name.rpartition('.')
+    setattr(model.get_submodule(owner), attribute, old)

@@ -17,6 +17,7 @@ from torch import nn
 from reidkit.datasets import ImageStore
 from reidkit.engine.allocator import reuse_freed_memory
 from reidkit.engine.distributed import join_processes
+from reidkit.engine.hook_points import check_hook
 from reidkit.engine.provenance import environment, plain_config
 from reidkit.engine.schema import check_config
 from reidkit.engine.tester import Scores, Tester, headline, score_table
@@ -94,14 +95,15 @@ class BaseRunner(Runner):
         modalities = self.tester.test_set.images.modalities
         return self.tester.score(self.extract(self.tester.store, modalities=modalities))
 
-    def final_scores(self) -> Scores:
-        return self.score()
+    def save_model(self) -> None:
+        """Called between the hooks and the scoring, since a hook may swap the weights for it."""
 
     def test(self) -> dict[str, Any]:
         """Score the encoder, show the table, and write and return ``metrics.json``."""
         self.call_hook('before_test')
         self.call_hook('before_test_epoch')
-        scores = self.final_scores()
+        self.save_model()
+        scores = self.score()
         results = headline(scores)
         self.call_hook('after_test_epoch', metrics=results)
         self.call_hook('after_test')
@@ -124,7 +126,6 @@ class BaseRunner(Runner):
 
     @master_only
     def _write_metrics(self, results: dict[str, Any]) -> None:
-        # The copy beside the log outlives a later test in the same folder.
         for folder in (WorkDir(self.log_dir), self.files):
             folder.write_metrics(results)
         self.logger.info(f'Wrote {self.files.metrics}')
@@ -140,7 +141,14 @@ class BaseRunner(Runner):
         for _, hook in [*entries(self.cfg.hooks), *entries(self.cfg.custom_hooks)]:
             settings = hook.to_dict()
             priority = settings.pop('priority', None)
-            self.register_hook(HOOKS.build(settings), priority)
+            check_hook(built := HOOKS.build(settings))
+            self.register_hook(built, priority)
+
+    def call_hook(self, fn_name: str, **kwargs: Any) -> None:
+        # mmengine's drops the traceback of a TypeError.
+        for hook in self.hooks:
+            if hasattr(hook, fn_name):
+                getattr(hook, fn_name)(self, **kwargs)
 
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
         return super().build_logger(*args, logger_name='reidkit', **kwargs)
@@ -181,6 +189,12 @@ class TestRunner(BaseRunner):
         self.call_hook('after_run')
         self.visualizer.close()
         return results
+
+    @master_only
+    def _write_metrics(self, results: dict[str, Any]) -> None:
+        if self.files.spare_training_metrics():
+            self.logger.info(f"Moved the training run's metrics to {self.files.training_metrics}")
+        super()._write_metrics(results)
 
     def provenance(self) -> dict[str, Any]:
         return {

@@ -1,5 +1,6 @@
-"""What a config may hold. All of it is checked before any data or weights are touched."""
+"""What a config may hold. Its names and types are checked before any data or weights are read."""
 
+import math
 from collections.abc import Collection, Mapping
 from os import PathLike
 from typing import Any
@@ -15,7 +16,7 @@ from reidkit.engine.loop import StreamLoop
 from reidkit.engine.optimisation import check_optim_wrapper
 from reidkit.engine.streams import Stream
 from reidkit.engine.tester import Tester
-from reidkit.errors import ReidkitError, suggest
+from reidkit.errors import ReidkitError, require_choice, require_within, suggest
 from reidkit.models.reid_model import LossTerm
 from reidkit.settings import check_arguments, check_component, check_keys, entries
 
@@ -39,6 +40,7 @@ DEFAULTS: dict[str, Any] = dict(
 _REPLACED_HOOKS = {
     'CheckpointHook': 'Checkpoints are saved after every epoch; see train_cfg.keep_checkpoints.',
     'LoggerHook': 'Every epoch is logged; see `visualizer`.',
+    'EarlyStoppingHook': 'Test labels never steer training; set train_cfg.max_epochs.',
     'EMAHook': 'It cannot follow heads that change size.',
     'ParamSchedulerHook': 'It is always there, and a second would step the schedule twice.',
 }
@@ -123,15 +125,11 @@ def _check_runtime(cfg: Config) -> None:
     for key in ('data_root', 'work_dir', 'load_from'):
         if not isinstance(cfg[key], str | PathLike) and (key, cfg[key]) != ('load_from', None):
             raise ReidkitError(f'{key} must be a path, not {cfg[key]!r}.')
-    numbers = dict(seed=cfg.randomness.seed, max_gb=cfg.store.max_gb, **cfg.env_cfg)
-    for name, value in numbers.items():
-        if not isinstance(value, int | float) or value < 0:
-            raise ReidkitError(f'{name} must be a number that is not negative, not {value!r}.')
-    if not isinstance(cfg.randomness.seed, int) or cfg.randomness.seed >= 2**32:
-        raise ReidkitError(f'The seed must be an integer below 2**32, not {cfg.randomness.seed}.')
-    levels = ('DEBUG', 'INFO', 'WARNING', 'ERROR')
-    if cfg.log_level not in levels:
-        raise ReidkitError(f'log_level is {cfg.log_level!r}. {suggest(str(cfg.log_level), levels)}')
+    for key in ('store', 'env_cfg'):
+        require_within(key, 0, math.inf, **cfg[key])
+    if not isinstance(seed := cfg.randomness.seed, int) or not 0 <= seed < 2**32:
+        raise ReidkitError(f'The seed must be an integer from 0 and below 2**32, not {seed!r}.')
+    require_choice('log_level', cfg.log_level, ('DEBUG', 'INFO', 'WARNING', 'ERROR'))
     check_component(cfg.visualizer, mm.VISUALIZERS, 'visualizer')
     backends = cfg.visualizer.get('vis_backends')
     _check_each(backends, mm.VISBACKENDS, 'visualizer.vis_backends', ['save_dir'], ['name'])

@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import logging
+import math
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,7 +17,7 @@ from mmengine.logging import print_log
 from reidkit.datasets import Augmentation, BatchRandom, ImageLoader, ImageSet, ImageStore
 from reidkit.datasets.transforms.augmentation import OnOneView, Transform
 from reidkit.engine.distributed import my_share
-from reidkit.errors import ReidkitError, some_of, suggest
+from reidkit.errors import ReidkitError, require_choice, require_within, some_of
 from reidkit.models import Encoder
 from reidkit.ops import (
     describe_backgrounds,
@@ -70,10 +71,9 @@ class Stream:
         modality: str | None = None,
         estimate_cameras: bool = False,
     ) -> None:
-        if weight < 0:
-            raise ReidkitError(f'streams.{name}.weight must not be negative.')
-        if twin not in (None, *_TWINS):
-            raise ReidkitError(f'streams.{name}.twin is {twin!r}. {suggest(str(twin), _TWINS)}')
+        require_within(f'streams.{name}', 0, math.inf, weight=weight)
+        if twin is not None:
+            require_choice('twin', twin, _TWINS)
         self.name, self.weight, self.twin, self.modality = name, weight, twin, modality
         self.keep_outliers, self.forward_when_idle = keep_outliers, forward_when_idle
         self.estimate_cameras = estimate_cameras

@@ -15,7 +15,7 @@ from reidkit.engine.optimisation import build_optimisation
 from reidkit.engine.provenance import environment
 from reidkit.engine.runner import BaseRunner, initial_encoder
 from reidkit.engine.streams import Stream
-from reidkit.engine.tester import SCORE_NAMES, Scores, headline
+from reidkit.engine.tester import SCORE_NAMES, headline
 from reidkit.errors import ReidkitError
 from reidkit.models import Encoder, ReIDModel
 from reidkit.models.saving import save_encoder
@@ -55,17 +55,12 @@ class TrainRunner(BaseRunner):
         super().find_data(cfg)
 
     def build_model(self, model: dict) -> ReIDModel:
+        """mmengine's constructor calls this.
+
+        It decodes the images too, which need the encoder's size and give the heads theirs.
+        """
         self.resume_from = self._checkpoint_to_resume()
-        if self.resume_from:
-            encoder = MODELS.build(dict(model['encoder'], pretrained=False))
-        elif self.cfg.load_from and self.files.owns(Path(self.cfg.load_from).expanduser()):
-            raise ReidkitError(
-                'load_from is a file of the run in the work folder, which a new run there would '
-                'move aside. Choose another --work-dir.'
-            )
-        else:
-            encoder = initial_encoder(model['encoder'], self.cfg.load_from)
-        # Identities are counted once the unreadable files are known.
+        encoder = self._starting_encoder(model['encoder'])
         for stream in self.streams.values():
             stream.open(ImageLoader(encoder.input_size), self.cfg.store.max_gb)
         identities = {name: stream.num_identities for name, stream in self.streams.items()}
@@ -97,16 +92,15 @@ class TrainRunner(BaseRunner):
             self.files.release()
             self.visualizer.close()
 
-    def final_scores(self) -> Scores:
-        # A hook may swap the weights for the test, and the saved ones must be the scored ones.
-        if is_main_process():
-            save_encoder(self.encoder, self.files.model)
-            self.logger.info(f'Wrote {self.files.model}')
-        return self.score()
+    @master_only
+    def save_model(self) -> None:
+        save_encoder(self.encoder, self.files.model)
+        self.logger.info(f'Wrote {self.files.model}')
 
     def finish_epoch(self) -> None:
         """Called after the epoch's last hook, so that the checkpoint holds all hooks' state."""
         log = self.epoch_log
+        log.settle()
         if self.tester and self.tester.interval and self.epoch % self.tester.interval == 0:
             with log.timed('test'):
                 scores = headline(self.score())
@@ -130,10 +124,25 @@ class TrainRunner(BaseRunner):
             record['best_selected_on_test'] = {'epoch': best['epoch'], **scores}
         return {**record, 'epochs': self.history}
 
+    @master_only
+    def _write_metrics(self, results: dict[str, Any]) -> None:
+        super()._write_metrics(results)
+        self.files.training_metrics.unlink(missing_ok=True)  # this run's own, from before a resume
+
     def _checkpoint_to_resume(self) -> Path | None:
         newest = [self.files.checkpoints()[-1:] if self._resume else []]
         broadcast_object_list(newest)
         return next(iter(newest[0]), None)
+
+    def _starting_encoder(self, settings: dict) -> Encoder:
+        if self.resume_from:
+            return MODELS.build(dict(settings, pretrained=False))
+        if self.cfg.load_from and self.files.owns(Path(self.cfg.load_from).expanduser()):
+            raise ReidkitError(
+                'load_from is a file of the run in the work folder, which a new run there would '
+                'move aside. Choose another --work-dir.'
+            )
+        return initial_encoder(settings, self.cfg.load_from)
 
     def _start_or_resume(self) -> None:
         if self.resume_from:

@@ -19,6 +19,7 @@ class WorkDir:
         self.path = Path(path)
         self.model = self.path / 'model.safetensors'
         self.metrics = self.path / 'metrics.json'
+        self.training_metrics = self.path / 'training_metrics.json'
         self.report = self.path / 'report.html'
         self._pointer = self.path / 'last_checkpoint'
         self._lock = FileLock(self.path / '.lock', blocking=False)
@@ -37,6 +38,13 @@ class WorkDir:
     def write_metrics(self, results: dict[str, Any]) -> None:
         with atomic_write(self.metrics) as file:
             file.write(json.dumps(results, indent=2, default=float).encode())
+
+    def spare_training_metrics(self) -> bool:
+        """Move ``metrics.json`` out of a test's way, if it is the one that training wrote."""
+        if not self.metrics.is_file() or b'"train_data":' not in self.metrics.read_bytes():
+            return False
+        self.metrics.replace(self.training_metrics)
+        return True
 
     def checkpoint(self, epoch: int) -> Path:
         return self.path / f'epoch_{epoch}.pth'
@@ -59,7 +67,7 @@ class WorkDir:
 
     def set_aside(self, checkpoints: bool, *others: Path) -> Path | None:
         """Move an earlier run's results, and its ``checkpoints`` if asked, into a new subfolder."""
-        files = [self.model, self.metrics, self.report, *others]
+        files = [self.model, self.metrics, self.training_metrics, self.report, *others]
         # The newest goes last, so that a move that is cut short still leaves it to resume from.
         files += [self._pointer, *self.checkpoints()] if checkpoints else []
         files = [file for file in files if file.exists()]

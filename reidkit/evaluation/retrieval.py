@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from reidkit import ops
-from reidkit.errors import ReidkitError, suggest
+from reidkit.errors import ReidkitError
+from reidkit.settings import check_keys
 
 from .names import number_names, require_valid_query
 
@@ -79,10 +80,7 @@ def parse_rerank(rerank: Any) -> ops.Reranking | None:
         return ops.Reranking() if rerank else None
     if not isinstance(rerank, Mapping):
         raise ReidkitError(f'rerank must be True, False or a dict of settings, not {rerank!r}.')
-    known = [field.name for field in fields(ops.Reranking)]
-    for name in rerank:
-        if name not in known:
-            raise ReidkitError(f"rerank has no setting '{name}'. {suggest(str(name), known)}")
+    check_keys(rerank, [field.name for field in fields(ops.Reranking)], 'rerank')
     with ops.InputError.raised_as(ReidkitError, 'rerank: '):
         return ops.Reranking(**rerank)
 

@@ -7,7 +7,7 @@ import torch
 from mmengine.hooks import Hook
 
 from reidkit import ops
-from reidkit.errors import ReidkitError, suggest
+from reidkit.errors import ReidkitError, require_choice, require_whole, require_within
 from reidkit.losses import CrossModalLoss
 from reidkit.memories import ClusterMemory
 from reidkit.registry import HOOKS
@@ -26,8 +26,7 @@ class SecondStageHook(Hook):
     memories: list[ClusterMemory]
 
     def __init__(self, start: int = 50) -> None:
-        if start < 0:
-            raise ReidkitError(f'start must not be negative, not {start}.')
+        require_whole(self, 0, start=start)
         self.start = start
 
     def connect(self, runner: 'TrainRunner') -> int:
@@ -81,11 +80,9 @@ class CrossModalAggregationHook(SecondStageHook):
         direction: str = 'infrared',
     ) -> None:
         super().__init__(start)
-        if not (-1 <= threshold <= 1 and 0 <= momentum <= 1):
-            raise ReidkitError('threshold must lie in [-1, 1], and momentum in [0, 1].')
-        if direction not in _DIRECTIONS:
-            advice = suggest(direction, _DIRECTIONS)
-            raise ReidkitError(f"There is no direction '{direction}'. {advice}")
+        require_within(self, -1, 1, threshold=threshold)
+        require_within(self, 0, 1, momentum=momentum)
+        require_choice('direction', direction, _DIRECTIONS)
         self.threshold, self.momentum, self.direction = threshold, momentum, direction
 
     def connect(self, runner: 'TrainRunner') -> int:

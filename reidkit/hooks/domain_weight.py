@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from mmengine.hooks import Hook
 
-from reidkit.errors import ReidkitError, suggest
+from reidkit.errors import ReidkitError, require_choice, require_within
 from reidkit.registry import HOOKS
 
 if TYPE_CHECKING:
@@ -35,14 +35,12 @@ class ProgressiveDomainWeightHook(Hook):
     ) -> None:
         self.policy, self.start, self.end, self.target = policy, start, end, target
         self.weights = list(weights) if isinstance(weights, Sequence) else [weights]
-        if policy not in _POLICIES:
-            raise ReidkitError(f"There is no policy '{policy}'. {suggest(policy, _POLICIES)}")
+        require_choice('policy', policy, _POLICIES)
+        require_within(self, 0, 1, weights=self.weights)
         if start < 0 or (policy in ('step', 'linear') and end < start):
             raise ReidkitError(f'start and end must be 0 <= start <= end, not {start} and {end}.')
-        if not self.weights or not all(
-            isinstance(it, int | float) and 0 <= it <= 1 for it in self.weights
-        ):
-            raise ReidkitError(f'weights must be numbers in [0, 1], not {weights}.')
+        if not self.weights:
+            raise ReidkitError('weights must not be empty.')
         if policy == 'step' and len(self.weights) > end - start:
             raise ReidkitError(f'{len(self.weights)} weights do not fit in {end - start} epochs.')
         if policy == 'static' and len(self.weights) > 1:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from mmengine.hooks import Hook
 
-from reidkit.errors import ReidkitError
+from reidkit.errors import ReidkitError, require_within
 from reidkit.models import MeanTeacherModel
 from reidkit.registry import HOOKS
 
@@ -22,8 +22,7 @@ class MomentumEncoderHook(Hook):
     """
 
     def __init__(self, momentum: float = 0.99, warm_up: bool = False) -> None:
-        if not 0 <= momentum <= 1:
-            raise ReidkitError(f'momentum must lie in [0, 1], not {momentum}.')
+        require_within(self, 0, 1, momentum=momentum)
         self.momentum, self.warm_up = momentum, warm_up
         self.steps = 0
 

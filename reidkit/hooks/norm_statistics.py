@@ -7,7 +7,7 @@ from mmengine.hooks import Hook
 
 from reidkit.engine.distributed import average_norm_statistics, batch_norms
 from reidkit.engine.randomness import generator_at
-from reidkit.errors import ReidkitError
+from reidkit.errors import ReidkitError, require_whole
 from reidkit.registry import HOOKS
 
 if TYPE_CHECKING:
@@ -25,8 +25,7 @@ class NormStatisticsHook(Hook):
     priority = 'VERY_HIGH'  # ahead of the refresh
 
     def __init__(self, batches: int = 16) -> None:
-        if batches < 1:
-            raise ReidkitError(f'batches must be at least 1, not {batches}.')
+        require_whole(self, 1, batches=batches)
         self.batches = batches
 
     def before_train(self, runner: 'TrainRunner') -> None:

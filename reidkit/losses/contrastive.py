@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from reidkit.errors import ReidkitError
+from reidkit.errors import require_positive
 from reidkit.registry import LOSSES
 
 
@@ -31,8 +31,7 @@ class QueueContrastiveLoss(nn.Module):
         mask_same_label: bool = True,
     ) -> None:
         super().__init__()
-        if temperature <= 0:
-            raise ReidkitError(f'temperature must be positive, not {temperature}.')
+        require_positive(self, temperature=temperature)
         self.temperature, self.instance_pairs = temperature, instance_pairs
         self.batch_negatives, self.mask_same_label = batch_negatives, mask_same_label
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from reidkit.errors import ReidkitError
+from reidkit.errors import ReidkitError, require_positive, require_whole
 from reidkit.registry import LOSSES
 from reidkit.structures import LabelRecord
 
@@ -29,8 +29,8 @@ class InterCameraProxyLoss(nn.Module):
 
     def __init__(self, temperature: float = 0.07, negatives: int = 50) -> None:
         super().__init__()
-        if temperature <= 0 or negatives < 1:
-            raise ReidkitError('temperature must be positive, and negatives at least 1.')
+        require_positive(self, temperature=temperature)
+        require_whole(self, 1, negatives=negatives)
         self.temperature, self.negatives = temperature, negatives
         for name in ('proxies', 'labels', 'cameras'):
             self.register_buffer(name, torch.empty(0), persistent=False)

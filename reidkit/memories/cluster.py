@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from reidkit.memories.momentum import check_settings, move, move_in_turn
+from reidkit.errors import require_positive, require_within
+from reidkit.memories.momentum import move, move_in_turn
 from reidkit.registry import MEMORIES
 from reidkit.structures import LabelRecord
 
@@ -23,7 +24,8 @@ class ClusterMemory(nn.Module):
 
     def __init__(self, temperature: float = 0.05, momentum: float = 0.1, hard: bool = False):
         super().__init__()
-        check_settings(temperature, momentum)
+        require_positive(self, temperature=temperature)
+        require_within(self, 0, 1, momentum=momentum)
         self.temperature, self.momentum, self.hard = temperature, momentum, hard
         self.register_buffer('rows', torch.empty(0, 0))
 

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from reidkit.memories.momentum import check_settings, earlier_repeats, move_in_turn
+from reidkit.errors import require_positive, require_within
+from reidkit.memories.momentum import earlier_repeats, move_in_turn
 from reidkit.registry import MEMORIES
 from reidkit.structures import LabelRecord
 
@@ -30,7 +31,8 @@ class HybridMemory(nn.Module):
 
     def __init__(self, temperature: float = 0.05, momentum: float = 0.2) -> None:
         super().__init__()
-        check_settings(temperature, momentum)
+        require_positive(self, temperature=temperature)
+        require_within(self, 0, 1, momentum=momentum)
         self.temperature, self.momentum, self.per_image = temperature, momentum, True
         self.register_buffer('rows', torch.empty(0, 0))
         self.register_buffer('means', torch.empty(0, 0), persistent=False)

@@ -5,16 +5,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from reidkit.errors import ReidkitError
-
-
-def check_settings(temperature: float, momentum: float) -> None:
-    if temperature <= 0 or not 0 <= momentum <= 1:
-        raise ReidkitError(
-            'A memory needs a positive temperature and a momentum in [0, 1], '
-            f'not {temperature} and {momentum}.'
-        )
-
 
 def move(rows: Tensor, keys: Tensor, features: Tensor, momentum: float) -> None:
     """Move ``rows[keys]`` towards ``features``, except where those are not finite."""

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from reidkit.errors import ReidkitError
+from reidkit.errors import require_whole
 from reidkit.registry import MEMORIES
 from reidkit.structures import LabelRecord
 
@@ -18,8 +18,7 @@ class QueueMemory(nn.Module):
 
     def __init__(self, size: int = 1024) -> None:
         super().__init__()
-        if size < 1:
-            raise ReidkitError(f"A queue's size must be at least 1, not {size}.")
+        require_whole(self, 1, size=size)
         self.size = size
         self.register_buffer('keys', torch.empty(0, 0))
         self.register_buffer('labels', torch.empty(0, dtype=torch.long))

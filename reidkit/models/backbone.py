@@ -1,12 +1,14 @@
 """Create a timm backbone with its weights, and cut it to the shape that re-ID uses."""
 
 import json
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import timm
 import torch
+from timm.layers import PatchEmbed
 from timm.models import get_pretrained_cfg, parse_model_name
 from torch import Tensor, nn
 
@@ -79,6 +81,21 @@ def _create(name: str, pretrained: bool | str, arguments: Mapping[str, Any]) -> 
         raise ReidkitError(f'Could not create {name}: {cause}') from error
 
 
+def warn_of_unseen_pixels(backbone: Any, input_size: tuple[int, int]) -> None:
+    """A transformer drops the rows and columns that fill no whole patch."""
+    patches = getattr(backbone, 'patch_embed', None)
+    if not isinstance(patches, PatchEmbed) or patches.dynamic_img_pad:
+        return
+    sides = zip(input_size, patches.patch_size, strict=True)
+    nearest = tuple(patch * max(round(side / patch), 1) for side, patch in sides)
+    if nearest != input_size:
+        warnings.warn(
+            f'Patches of {patches.patch_size} leave the bottom or right edge of an input of '
+            f'{input_size} unseen. Set model.encoder.input_size to {nearest}.',
+            stacklevel=2,
+        )
+
+
 def keep_stages(backbone: Any, stages: Sequence[int]) -> None:
     """Drop the layers after the last of ``stages``."""
     if not stages or not all(isinstance(stage, int) and stage >= 0 for stage in stages):
@@ -127,7 +144,10 @@ def remove_last_stride(
     for watcher in watchers:
         watcher.remove()
     if not input_heights:
-        raise ReidkitError('This backbone has no stride of 2 to remove. Set last_stride=2.')
+        raise ReidkitError(
+            'last_stride=1 needs a convolution or pooling of stride 2, and this backbone has none. '
+            'Set model.encoder.last_stride=2, which leaves it as it is.'
+        )
 
     smallest = min(input_heights.values())
     for module in (module for module, height in input_heights.items() if height == smallest):

@@ -1,5 +1,6 @@
 """Cluster-wise contrastive learning with Fourier augmentation (Isobe et al., ICCV 2021)."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from reidkit.errors import ReidkitError
+from reidkit.errors import ReidkitError, require_within
 from reidkit.models.layers import FourierHead
 from reidkit.models.mean_teacher import MeanTeacherModel
 from reidkit.models.reid_model import Extractor, LossTerm, Outputs
@@ -30,8 +31,8 @@ class CCLModel(MeanTeacherModel):
     def __init__(
         self, delta: float = 0.1, gamma: float = 0.7, fft: bool = True, **settings: Any
     ) -> None:
-        if delta < 0 or not 0 <= gamma <= 1:
-            raise ReidkitError(f'delta must be >= 0 and gamma in [0, 1], not {delta} and {gamma}.')
+        require_within(self, 0, math.inf, delta=delta)
+        require_within(self, 0, 1, gamma=gamma)
         self.delta, self.gamma, self.fft = delta, gamma, fft
         self._pooled: np.ndarray | None = None  # from the refresh until the rebuild
         super().__init__(**settings)

@@ -13,7 +13,7 @@ from timm.models import ResNet
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
-from reidkit.errors import ReidkitError, suggest
+from reidkit.errors import ReidkitError, require_choice, require_whole, require_within
 from reidkit.models.backbone import (
     Maps,
     create_backbone,
@@ -22,6 +22,7 @@ from reidkit.models.backbone import (
     probe,
     remove_last_stride,
     replace_modules,
+    warn_of_unseen_pixels,
 )
 from reidkit.models.layers import (
     POOLINGS,
@@ -84,7 +85,14 @@ class Encoder(nn.Module):
         stripes: int = 1,
     ) -> None:
         super().__init__()
-        _check(input_size, last_stride, pooling, bn_group_size, stripes)
+        if len(input_size) != 2:
+            raise ReidkitError(f'input_size must be a height and a width, not {input_size}.')
+        require_whole(self, 1, input_size=input_size, last_stride=last_stride, stripes=stripes)
+        require_within(self, 1, 2, last_stride=last_stride)
+        require_within(self, 1, _MOST_STRIPES, stripes=stripes)
+        require_choice('pooling', pooling, POOLINGS)
+        if bn_group_size is not None:
+            require_whole(self, 2, bn_group_size=bn_group_size)
         backbone_dtype(precision, torch.device('cpu'))
         if precision == 'auto' and input_size[1] <= 16:
             precision = 'float32'  # oneDNN's bfloat16 misconvolves maps one pixel wide at stride 2
@@ -95,6 +103,7 @@ class Encoder(nn.Module):
         self.backbone: Any = create_backbone(
             backbone, pretrained, self.input_size, backbone_args or {}
         )
+        warn_of_unseen_pixels(self.backbone, self.input_size)
         if stages is not None:
             keep_stages(self.backbone, stages)
         if last_stride == 1:
@@ -175,6 +184,7 @@ class Encoder(nn.Module):
         if self.training or not self.flip_average:
             return plain
         mirrored = embed(images.flip(3))
+        # Scaled first, so that the two views count equally.
         return Embedding((plain.pooled + mirrored.pooled) / 2, (plain.unit + mirrored.unit) / 2)
 
     def pool(self, images: Tensor) -> Tensor:
@@ -282,22 +292,3 @@ class Encoder(nn.Module):
 
         features = np.concatenate([embed(*group) for group in groups.items()])
         return features[np.concatenate(list(groups.values())).argsort()]
-
-
-def _check(
-    input_size: Sequence[int],
-    last_stride: int,
-    pooling: str,
-    bn_group_size: int | None,
-    stripes: int,
-) -> None:
-    if not 1 <= stripes <= _MOST_STRIPES:
-        raise ReidkitError(f'stripes must be from 1 to {_MOST_STRIPES}, not {stripes}.')
-    if len(input_size) != 2 or not all(isinstance(side, int) and side > 0 for side in input_size):
-        raise ReidkitError(f'input_size must be a height and a width, not {input_size}.')
-    if last_stride not in (1, 2):
-        raise ReidkitError(f'last_stride must be 1 or 2, not {last_stride}.')
-    if pooling not in POOLINGS:
-        raise ReidkitError(f"There is no pooling '{pooling}'. {suggest(pooling, POOLINGS)}")
-    if bn_group_size is not None and bn_group_size < 2:
-        raise ReidkitError(f'bn_group_size must be at least 2, or None, not {bn_group_size}.')

@@ -4,7 +4,7 @@ import functools
 
 import torch
 
-from reidkit.errors import ReidkitError, suggest
+from reidkit.errors import require_choice
 
 _NAMES = ('auto', 'float32', 'bfloat16')
 
@@ -12,8 +12,7 @@ _NAMES = ('auto', 'float32', 'bfloat16')
 @functools.cache
 def backbone_dtype(precision: str, device: torch.device) -> torch.dtype:
     """'auto' is bfloat16 where the device has it natively: emulated, it is slower than float32."""
-    if precision not in _NAMES:
-        raise ReidkitError(f"There is no precision '{precision}'. {suggest(precision, _NAMES)}")
+    require_choice('precision', precision, _NAMES)
     if precision != 'auto':
         return getattr(torch, precision)
     if device.type == 'cuda':

@@ -1,6 +1,7 @@
 """The model that a config assembles: an encoder, per-stream heads and named losses."""
 
 import inspect
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,7 +11,7 @@ import torch
 from mmengine.optim import OptimWrapper
 from torch import Tensor, nn
 
-from reidkit.errors import ReidkitError, suggest
+from reidkit.errors import ReidkitError, require_within, suggest
 from reidkit.models.encoder import Encoder
 from reidkit.models.layers import Classifier, gather_batch
 from reidkit.registry import LOSSES, MEMORIES, MODELS
@@ -38,10 +39,24 @@ class LossTerm(nn.Module):
         self.loss = LOSSES.build(loss)
         self.reads_records: bool = getattr(self.loss, 'reads_records', False)
         kind = type(self.loss).__name__
-        if weight < 0:
-            raise ReidkitError(f'The weight of {kind} must not be negative.')
+        require_within(self.loss, 0, math.inf, weight=weight)
         if getattr(self.loss, 'takes_logits', False) and self.on[0] in ('pooled', 'neck', 'unit'):
             raise ReidkitError(f"{kind} takes logits: set on='classifier' or on='memory'.")
+
+    def forward(self, outputs: Outputs, labels: Tensor) -> Tensor:
+        """The unweighted loss."""
+        value = self.loss(*(outputs[it] for it in self.on), labels)
+        if not isinstance(value, Tensor) or value.numel() != 1:
+            found = f'shape {tuple(value.shape)}' if isinstance(value, Tensor) else repr(value)
+            raise ReidkitError(
+                f'{type(self.loss).__name__} must return a tensor of one number, not {found}.'
+            )
+        return value.reshape(())
+
+
+def is_rebuilt(name: str) -> bool:
+    """Whether the model's tensor of this name is a loss's or a memory's, and so may be renewed."""
+    return not {'losses', 'memories'}.isdisjoint(name.split('.'))
 
 
 @MODELS.register_module()
@@ -177,9 +192,7 @@ class ReIDModel(nn.Module):
             if stream in self._camera_users:
                 output['cameras'] = self._cameras(stream, batches[stream])
             for name, term in self.terms(stream).items():
-                value = terms[f'{stream}/{name}'] = term.loss(
-                    *(output[it] for it in term.on), labels
-                )
+                value = terms[f'{stream}/{name}'] = term(output, labels)
                 weighted.append(batches[stream].weight * self.weigh(stream, term) * value)
         return {'loss': torch.stack(weighted).sum(), **terms}
 

@@ -23,6 +23,10 @@ def read_file(path: Path) -> dict[str, Any]:
 
     A safetensors file gives its tensors under 'state_dict', beside its reidkit metadata if any.
     """
+    if path.is_dir() or path.name == 'last_checkpoint':
+        raise ReidkitError(
+            f"{path} holds no weights itself. Give a run's model.safetensors or epoch_N.pth."
+        )
     try:
         with path.open('rb') as file:
             head = file.read(9)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from reidkit.errors import ReidkitError, suggest
+from reidkit.errors import ReidkitError, require_choice, require_positive, require_within
 from reidkit.models.layers import mixing_styles
 from reidkit.models.reid_model import Extractor, Outputs, ReIDModel
 from reidkit.registry import MODELS
@@ -112,7 +112,7 @@ class SpCLModel(ReIDModel):
                     'SpCLModel needs a HybridMemory, and a loss on it for all streams.'
                 )
         layers = dict(self.encoder.backbone.named_modules())
-        for name in set(self.efdm_after).difference(layers):
-            raise ReidkitError(f"The backbone has no layer '{name}'. {suggest(name, layers)}")
-        if not 0 <= self.efdm_probability <= 1 or self.efdm_alpha <= 0:
-            raise ReidkitError('efdm_probability must lie in [0, 1], and efdm_alpha above 0.')
+        for name in self.efdm_after:
+            require_choice('backbone layer', name, layers)
+        require_within(self, 0, 1, efdm_probability=self.efdm_probability)
+        require_positive(self, efdm_alpha=self.efdm_alpha)

@@ -21,6 +21,7 @@ CAMERAS = {
     ('MSMT17', 'V2'): {1, 5, 15},
     ('MSMT17', 'repack'): {1, 5, 15},
     ('CUHK03NP', 'detected'): {1, 2},
+    ('CUHK01', None): {1, 2},
     ('PersonX', None): {3, 10, 11},
     ('VeRi776', None): {1, 2, 20},
     ('VehicleID', None): None,
@@ -61,7 +62,7 @@ def test_layout_is_read_and_left_untouched(tmp_path, name, variant):
     assert train.paths == sorted(train.paths)
     assert Image.open(train.paths[0]).size == (16, 32)
     assert (train.cameras is not None and set(train.cameras)) == (CAMERAS[name, variant] or False)
-    if name != 'VehicleX':
+    if name not in ('VehicleX', 'CUHK01'):
         test = dataset.test_set()
         query, gallery = map(test.images.select, next(iter(test.protocols.values()))[0])
         for index, identity in enumerate(query.ids):
@@ -195,7 +196,7 @@ def test_missing_dataset_says_what_to_do(tmp_path, name):
         build(name, tmp_path)
     message = str(error.value)
     assert all(part in message for part in (str(tmp_path), 'Expected layout', '--data-root'))
-    assert ('https://' in message) == (name != 'DukeMTMCreID')
+    assert message.endswith(DATASETS.get(name).source)
 
 
 def test_bad_splits_fail_only_when_read(market):

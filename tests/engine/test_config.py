@@ -30,13 +30,16 @@ MISTAKES = [
     ('param_scheduler.decay.stepsize', 5, "Did you mean 'step_size'"),
     ('test.metric.re_rank', True, "Did you mean 'rerank'"),
     ('randomness.sead', 1, "Did you mean 'seed'"),
-    ('randomness.seed', -1, 'not negative'),
+    ('randomness.seed', -1, 'from 0'),
     ('randomness.seed', 1.5, 'must be an integer'),
     ('streams.target.augment.erasing', None, "Did you mean 'erase'"),
     ('model.losses.contrats', None, "Did you mean 'contrast'"),
     ('model.losses.train', dict(type='TripletLoss'), 'torch reserves'),
     ('hooks.save', dict(type='CheckpointHook'), 'keep_checkpoints'),
     ('optim_wrapper.clip_grad', dict(type='value', max_norm=1), "no setting 'max_norm'"),
+    ('hooks.stop', dict(type='EarlyStoppingHook', monitor='mAP'), 'never steer'),
+    ('train_cfg.val_interval', 1, 'keep_checkpoints, max_epochs.$'),
+    ('model.encoder.stages', 3, r'must be list\[int\]'),
     ('custom_imports.imports', ['no_such_module'], "cannot import 'no_such_module'"),
 ]
 
@@ -92,6 +95,11 @@ def test_an_unknown_config_or_a_broken_file_is_explained(tmp_path):
         load_config('hct_dmeo')
     with pytest.raises(ReidkitError, match=r'mine\.py.*SyntaxError'):
         load_config(write_config(tmp_path, 'model = dict('))
+    with pytest.raises(ReidkitError, match='custom_imports'):
+        load_config(write_config(tmp_path, 'import no_such_module'))
+    with pytest.raises(ReidkitError, match='A shipped base'):
+        (tmp_path / 'other.py').write_text("_base_ = 'hct_demo.py'")
+        load_config(tmp_path / 'other.py')
 
 
 def test_registries_check_settings_on_their_own():

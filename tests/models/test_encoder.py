@@ -138,6 +138,15 @@ def test_winograd_on_several_threads_gives_the_same_and_leaves_torchs_count_alon
         torch.set_num_threads(1)
 
 
+def test_patches_that_miss_an_edge_get_the_nearest_size():
+    with pytest.warns(UserWarning, match=r'input_size to \(64, 48\)'):
+        tiny_encoder(
+            backbone='test_vit',
+            backbone_args=dict(img_size=(64, 44), dynamic_img_size=False),
+            input_size=(64, 44),
+        )
+
+
 def test_backbone_weights_under_other_names_are_refused(tmp_path):
     weights = timm.create_model('resnet10t', **TINY_BACKBONE['backbone_args']).state_dict()
     torch.save({f'base.{name}': it for name, it in weights.items()}, tmp_path / 'weights.pth')
@@ -150,9 +159,9 @@ def test_backbone_weights_under_other_names_are_refused(tmp_path):
     [
         (dict(backbone='resnet_18'), "Did you mean 'resnet18'"),
         (dict(backbone='resnet18.tv_1k'), r"Did you mean 'resnet18\.tv_in1k'"),
-        (dict(backbone='test_vit', backbone_args={}, last_stride=1), 'Set last_stride=2'),
+        (dict(backbone='test_vit', backbone_args={}, last_stride=1), r'encoder\.last_stride=2'),
         (dict(backbone_args=dict(chanels=4)), 'chanels'),
-        (dict(pretrained=''), 'Cannot open'),
+        (dict(pretrained=''), 'holds no weights'),
         (dict(pooling='GeM '), "Did you mean 'gem'"),
         (dict(precision='bf16'), "Did you mean 'bfloat16'"),
         (dict(input_size=(64,)), 'height and a width'),

@@ -13,7 +13,8 @@ from mmengine.logging import print_log
 from reidkit.datasets.base import ImageSet, ReIDDataset, TestSet
 from reidkit.datasets.benchmarks import listing
 from reidkit.datasets.benchmarks.listing import Record
-from reidkit.errors import ReidkitError, suggest
+from reidkit.errors import ReidkitError, require_choice
+from reidkit.files import visible_entries
 
 MARKET_FOLDERS = {'train': 'bounding_box_train', 'query': 'query', 'gallery': 'bounding_box_test'}
 JUNK_IDENTITY = -1
@@ -56,6 +57,8 @@ class Benchmark(ReIDDataset):
     variant: str | None = None
 
     def __init__(self, data_root: str | Path = 'data') -> None:
+        for split in self.split_folders:
+            require_choice('split', split, MARKET_FOLDERS)
         self.root, self.variant = self._locate(Path(os.path.abspath(os.path.expanduser(data_root))))
         self._splits: dict[str, ImageSet] = {}
         self._count_differences: dict[str, dict[str, dict[str, int]]] = {}
@@ -156,7 +159,7 @@ class Benchmark(ReIDDataset):
     def _folders_to_search(self, folder: Path, depth: int) -> Iterator[Path]:
         yield folder
         if depth:
-            names = [entry.name for entry in listing.entries(folder) if entry.is_dir()]
+            names = [entry.name for entry in visible_entries(folder) if entry.is_dir()]
             for name in sorted(filter(self._is_usual_name, names)):
                 yield from self._folders_to_search(folder / name, depth - 1)
 
@@ -182,6 +185,7 @@ class Benchmark(ReIDDataset):
         # A class that declares no form fits any names, which proves little.
         declared = {other for other in fitting if other.name_form != Benchmark.name_form}
         unique = {other for other in declared if other.name_form_is_unique}
+        # From the strongest claim to the weakest.
         strongest_claims = (named & declared) or unique or named or declared or fitting
         titles = {owner.title for owner in strongest_claims}
         return titles.pop() if len(titles) == 1 else None
@@ -220,13 +224,6 @@ class Benchmark(ReIDDataset):
             f'{self.title} {problem}\nExpected layout:\n  {self.folder_names[0]}/\n{tree}'
             f'Give that folder, or the one that holds it, as --data-root.\n{self.source}'
         )
-
-    def _checked_choice(self, setting: str, value: str, known: Iterable[str]) -> str:
-        if value not in known:
-            raise ReidkitError(
-                f'{self.title} has no {setting} {value!r}. {suggest(str(value), known)}'
-            )
-        return value
 
 
 def _sample_names(folders: list[Path]) -> list[str]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from reidkit.datasets.base import ImageSet
 from reidkit.errors import ReidkitError
+from reidkit.files import read_text, visible_entries
 
 IMAGE_SUFFIXES = ('.jpg', '.jpeg', '.png', '.bmp')
 IDENTITY_AND_CAMERA = re.compile(r'(-1|\d+)_c(\d+)')
@@ -44,26 +45,17 @@ def drawn_galleries(groups: Sequence[Sequence[int]]) -> list[np.ndarray]:
     return [np.array([it.choice(group) for group in groups], int) for it in generators]
 
 
-def entries(folder: str | Path) -> Iterator[os.DirEntry[str]]:
-    """What a folder holds, less hidden files. A path that is no folder holds nothing."""
-    try:
-        with os.scandir(folder) as found:
-            yield from (entry for entry in found if not entry.name.startswith('.'))
-    except (FileNotFoundError, NotADirectoryError):
-        return
-    except OSError as error:
-        raise ReidkitError(f'Cannot read the folder {folder}: {error.strerror}.') from error
-
-
 def image_entries(folder: str | Path) -> Iterator[os.DirEntry[str]]:
-    return (entry for entry in entries(folder) if entry.name.lower().endswith(IMAGE_SUFFIXES))
+    return (
+        entry for entry in visible_entries(folder) if entry.name.lower().endswith(IMAGE_SUFFIXES)
+    )
 
 
 def find_entry(folder: Path, relative_path: str) -> Path | None:
     """``folder / relative_path`` as it is spelled on disk, in whatever letter case."""
     for part in relative_path.split('/'):
         if not os.path.lexists(folder / part):
-            names = (entry.name for entry in entries(folder))
+            names = (entry.name for entry in visible_entries(folder))
             spellings = [name for name in names if name.lower() == part.lower()]
             if not spellings:
                 return None
@@ -131,15 +123,6 @@ def read_identities(list_file: Path) -> set[int]:
                 raise ReidkitError(f'{list_file}, line {number}: {field!r} is not an identity.')
             identities.add(int(field))
     return identities
-
-
-def read_text(list_file: Path) -> str:
-    try:
-        return list_file.read_text(encoding='utf-8-sig')
-    except UnicodeDecodeError as error:
-        raise ReidkitError(f'{list_file} is not UTF-8 text. Save it as UTF-8.') from error
-    except OSError as error:
-        raise ReidkitError(f'Cannot read {list_file}: {error.strerror}.') from error
 
 
 def _numbered_lines(list_file: Path) -> list[tuple[int, str]]:

@@ -8,6 +8,7 @@ from typing import ClassVar
 from reidkit.datasets.benchmarks import listing
 from reidkit.datasets.benchmarks.benchmark import Benchmark, Counts
 from reidkit.datasets.benchmarks.listing import Record
+from reidkit.errors import require_choice
 from reidkit.registry import DATASETS
 
 
@@ -95,8 +96,8 @@ class MSMT17(Benchmark):
 
     def __init__(self, data_root: str | Path = 'data', variant: str | None = None) -> None:
         if variant is not None:
-            variants = [*self.IMAGE_FOLDERS, self.REPACK]
-            self.variant = self._checked_choice('variant', variant, variants)
+            require_choice('MSMT17 variant', variant, [*self.IMAGE_FOLDERS, self.REPACK])
+        self.variant = variant
         super().__init__(data_root)
 
     def _variants_in(self, folder: Path) -> list[str | None]:
@@ -146,7 +147,8 @@ class CUHK03NP(Benchmark):
     variant: str
 
     def __init__(self, data_root: str | Path = 'data', variant: str = 'detected') -> None:
-        self.variant = self._checked_choice('variant', variant, self.COUNTS_BY_VARIANT)
+        require_choice('CUHK03-NP variant', variant, self.COUNTS_BY_VARIANT)
+        self.variant = variant
         super().__init__(data_root)
 
     def _variants_in(self, folder: Path) -> list[str | None]:
@@ -183,6 +185,7 @@ class CUHK01(Benchmark):
     folder_names = ('cuhk01',)
     split_folders: ClassVar = {'train': 'bounding_box_train'}
     name_form = r'\d+_c[12]_0[1-4]\.png'
+    name_form_is_unique = True
     official_counts: ClassVar = {'train': Counts(971, 3_884)}
 
 

@@ -10,7 +10,7 @@ from reidkit.datasets.base import ImageSet, TestSet, Trial
 from reidkit.datasets.benchmarks import listing
 from reidkit.datasets.benchmarks.benchmark import Benchmark, Counts
 from reidkit.datasets.benchmarks.listing import Record
-from reidkit.errors import ReidkitError
+from reidkit.errors import ReidkitError, require_choice
 from reidkit.registry import DATASETS
 
 
@@ -76,7 +76,9 @@ class VehicleID(Benchmark):
         names = [protocols] if isinstance(protocols, str) else protocols
         if not names:
             raise ReidkitError(f'VehicleID needs `protocols` from: {", ".join(self.TEST_LISTS)}.')
-        self.protocols = [self._checked_choice('protocol', name, self.TEST_LISTS) for name in names]
+        for name in names:
+            require_choice('VehicleID protocol', name, self.TEST_LISTS)
+        self.protocols = list(names)
         super().__init__(data_root)
 
     def test_set(self) -> TestSet:

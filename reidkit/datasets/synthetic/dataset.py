@@ -1,7 +1,6 @@
 """The synthetic set's splits, and its files in the cache."""
 
 import shutil
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from filelock import FileLock
 
 from reidkit.cache import cache_folder
 from reidkit.datasets.base import ImageSet, ReIDDataset, TestSet, Trial
-from reidkit.errors import ReidkitError
+from reidkit.errors import ReidkitError, require_whole
 from reidkit.registry import DATASETS
 from reidkit.structures import INFRARED, VISIBLE
 
@@ -56,13 +55,12 @@ class SyntheticPeople(ReIDDataset):
             raise ReidkitError(
                 f'SyntheticPeople: infrared must be True or False, not {infrared!r}.'
             )
-        self.domain = _whole_number('domain', domain, least=0)
-        self.infrared = infrared
-        self.train_identities = _whole_number('train_identities', train_identities, least=1)
-        self.test_identities = _whole_number('test_identities', test_identities, least=1)
-        self.images_per_identity = _whole_number(
-            'images_per_identity', images_per_identity, least=2 * CAMERA_COUNT
-        )
+        require_whole(self, 0, domain=domain)
+        require_whole(self, 1, train_identities=train_identities, test_identities=test_identities)
+        require_whole(self, 2 * CAMERA_COUNT, images_per_identity=images_per_identity)
+        self.domain, self.infrared = domain, infrared
+        self.train_identities, self.test_identities = train_identities, test_identities
+        self.images_per_identity = images_per_identity
         self.infrared_cameras = tuple(range(CAMERA_COUNT // 2, CAMERA_COUNT)) if infrared else ()
 
     def train_set(self) -> ImageSet:
@@ -142,14 +140,6 @@ class SyntheticPeople(ReIDDataset):
             Camera(hues[index], lights[index], index in self.infrared_cameras, rng)
             for index in range(CAMERA_COUNT)
         ]
-
-
-def _whole_number(name: str, value: object, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ReidkitError(
-            f'SyntheticPeople: {name} must be a whole number of at least {least}, not {value!r}.'
-        )
-    return int(value)
 
 
 def _write_png(path: str, image: np.ndarray) -> None:

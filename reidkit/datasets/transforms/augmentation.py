@@ -1,7 +1,6 @@
 """Random draws for a batch, and the chain of transforms that uses them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -81,14 +80,6 @@ class Augmentation:
         for transform in self._after:
             images = transform(images, random)
         return images
-
-
-def require_within(low: float, high: float, **settings: Any) -> None:
-    for name, value in settings.items():
-        if not all(
-            isinstance(it, int | float) and low <= it <= high for it in np.ravel(value).tolist()
-        ):
-            raise ReidkitError(f"A transform's {name} must lie in [{low}, {high}], not {value}.")
 
 
 def beside(images: Tensor, values: np.ndarray) -> Tensor:

@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from reidkit.errors import require_within
 from reidkit.registry import TRANSFORMS
 
-from .augmentation import BatchRandom, beside, require_within
+from .augmentation import BatchRandom, beside
 
 _LUMA = np.array([0.2989, 0.587, 0.114], np.float32)
 
@@ -22,7 +23,7 @@ class RandomLighting:
     cast: float = 0.1
 
     def __post_init__(self) -> None:
-        require_within(0, 1, brightness=self.brightness, cast=self.cast)
+        require_within(self, 0, 1, brightness=self.brightness, cast=self.cast)
 
     def __call__(self, images: Tensor, random: BatchRandom) -> Tensor:
         gain = random.uniform(1 - self.brightness, 1 + self.brightness, each=(1, 1, 1))
@@ -41,8 +42,8 @@ class RandomColourJitter:
     hue: float = 0.5
 
     def __post_init__(self) -> None:
-        require_within(0, 1, **vars(self))
-        require_within(0, 0.5, hue=self.hue)
+        require_within(self, 0, 1, **vars(self))
+        require_within(self, 0, 0.5, hue=self.hue)
 
     def __call__(self, images: Tensor, random: BatchRandom) -> Tensor:
         def draw(spread: float) -> Tensor:
@@ -68,8 +69,8 @@ class RandomChannelCopy:
     after_normalisation = True
 
     def __post_init__(self) -> None:
-        require_within(0, 1, probability=self.probability, grey=self.grey)
-        require_within(0, 1, **{'probability + grey': round(self.probability + self.grey, 9)})
+        require_within(self, 0, 1, probability=self.probability, grey=self.grey)
+        require_within(self, 0, 1, **{'probability + grey': round(self.probability + self.grey, 9)})
 
     def __call__(self, images: Tensor, random: BatchRandom) -> Tensor:
         roll = random.uniform()

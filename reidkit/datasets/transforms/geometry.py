@@ -7,9 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from reidkit.errors import require_within
 from reidkit.registry import TRANSFORMS
 
-from .augmentation import BatchRandom, beside, require_within
+from .augmentation import BatchRandom, beside
 
 
 @TRANSFORMS.register_module()
@@ -20,7 +21,7 @@ class RandomFlip:
     probability: float = 0.5
 
     def __post_init__(self) -> None:
-        require_within(0, 1, probability=self.probability)
+        require_within(self, 0, 1, probability=self.probability)
 
     def __call__(self, images: Tensor, random: BatchRandom) -> Tensor:
         flipped = beside(images, random.chance(self.probability))
@@ -35,7 +36,7 @@ class RandomCrop:
     padding: int = 10
 
     def __post_init__(self) -> None:
-        require_within(0, 1000, padding=self.padding)
+        require_within(self, 0, 1000, padding=self.padding)
 
     def __call__(self, images: Tensor, random: BatchRandom) -> Tensor:
         count, _, height, width = images.shape
@@ -53,8 +54,8 @@ class RandomRotation:
     degrees: float = 10.0
 
     def __post_init__(self) -> None:
-        require_within(0, 1, probability=self.probability)
-        require_within(0, 180, degrees=self.degrees)
+        require_within(self, 0, 1, probability=self.probability)
+        require_within(self, 0, 180, degrees=self.degrees)
 
     def __call__(self, images: Tensor, random: BatchRandom) -> Tensor:
         angle = np.radians(random.uniform(-self.degrees, self.degrees)) * random.chance(
@@ -81,8 +82,8 @@ class RandomErasing:
     after_normalisation = True
 
     def __post_init__(self) -> None:
-        require_within(0, 1, probability=self.probability, area=self.area)
-        require_within(0.001, 1000, aspect=self.aspect)
+        require_within(self, 0, 1, probability=self.probability, area=self.area)
+        require_within(self, 0.001, 1000, aspect=self.aspect)
 
     def __call__(self, images: Tensor, random: BatchRandom) -> Tensor:
         height, width = images.shape[2:]
