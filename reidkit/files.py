@@ -1,6 +1,7 @@
 """Read and write files, with errors that name the cause. No write damages an earlier version."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,6 +36,14 @@ def output_file(path: str | os.PathLike, suffix: str) -> Path:
     if path.suffix.lower() != suffix:
         raise ReidkitError(f"The output's name must end in {suffix}, unlike {path}.")
     path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def earlier_name(folder: Path, dated_by: Path, ending: str = '') -> Path:
+    """A free name in ``folder`` for what would be overwritten, after the time of a file."""
+    stem = time.strftime('earlier_%Y%m%d_%H%M%S', time.localtime(dated_by.stat().st_mtime))
+    while (path := folder / f'{stem}{ending}').exists():
+        stem += '+'
     return path
 
 

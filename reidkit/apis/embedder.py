@@ -52,7 +52,7 @@ class Embedder:
         ``modality`` is 'visible' or 'infrared', or a list with one for each image. A model with
         two stems needs it.
         """
-        single = isinstance(images, str | PathLike | Image.Image) or (
+        single = isinstance(images, str | PathLike | Image.Image | bytes) or (
             isinstance(images, np.ndarray) and images.ndim in (2, 3)
         )
         sources: list = [images] if single else list(images)  # type: ignore[arg-type]

@@ -29,11 +29,14 @@ except ImportError as error:
 LEAST_COSINE = 0.9999
 _OPSET = 18  # the first whose Resize is antialiased
 
-# Pillow's bicubic filter: across and then down, with 8-bit pixels after each pass.
+# Pillow's bicubic filter: across and then down, with 8-bit pixels after each pass. The sizes name
+# all four axes, because ONNX Runtime's optimiser mishandles Resize's `axes`.
 _RESIZE_PASS = """
-    length{axis} = Constant <value = int64[1] {{{length}}}> ()
-    smooth{axis} = Resize <mode = "cubic", antialias = 1, cubic_coeff_a = -0.5, exclude_outside = 1,
-        axes = [{axis}]> ({source}, , , length{axis})
+    kept{axis} = Shape <end = {axis}> ({source})
+    changed{axis} = Constant <value_ints = {lengths}> ()
+    sizes{axis} = Concat <axis = 0> (kept{axis}, changed{axis})
+    smooth{axis} = Resize <mode = "cubic", antialias = 1, cubic_coeff_a = -0.5,
+        exclude_outside = 1> ({source}, , , sizes{axis})
     rounded{axis} = Round (smooth{axis})
     pass{axis} = Clip (rounded{axis}, black, white)
 """
@@ -122,8 +125,8 @@ def _traced(encoder: Encoder, source: Path, input_name: str) -> onnx.ModelProto:
 
 
 def _resizer(size: tuple[int, int], beside: onnx.ModelProto) -> onnx.ModelProto:
-    passes = _RESIZE_PASS.format(axis=3, length=size[1], source='real')
-    passes += _RESIZE_PASS.format(axis=2, length=size[0], source='pass3')
+    passes = _RESIZE_PASS.format(axis=3, lengths=[size[1]], source='real')
+    passes += _RESIZE_PASS.format(axis=2, lengths=list(size), source='pass3')
     graph = onnx.parser.parse_graph(_RESIZE.format(height=size[0], width=size[1], passes=passes))
     return onnx.helper.make_model(
         graph, ir_version=beside.ir_version, opset_imports=beside.opset_import
@@ -134,7 +137,7 @@ def _least_cosine(contents: bytes, embedder: Embedder, modality: str | None, res
     session = onnxruntime.InferenceSession(contents, providers=['CPUExecutionProvider'])
     rng, size = np.random.default_rng(0), np.array(embedder.encoder.input_size)
     cosines = []
-    for count, scale in ((1, 1), (3, 0.6), (17, 1.7)):
+    for count, scale in ((1, (1, 1)), (3, (0.6, 0.8)), (17, (2.1, 1.2))):
         # Blocks of colour, since noise would be averaged into one grey for every image.
         blocks = rng.integers(256, size=(count, 8, 8, 3), dtype=np.uint8)
         rows, columns = (

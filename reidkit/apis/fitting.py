@@ -174,8 +174,7 @@ def _start_afresh(cfg: Config, files: WorkDir) -> None:
     path = files.path / CONFIG_NAME
     files.claim()
     try:
-        if folder := files.set_aside(True, path):
-            print_log(f"Moved the earlier run's files to {folder}", 'current')
+        files.set_aside(True, path)
         _write_config(cfg, path)
     finally:
         files.release()

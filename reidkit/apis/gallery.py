@@ -1,5 +1,6 @@
 """Saved features of one model, to search and to add to."""
 
+import math
 import os
 import zipfile
 from collections.abc import Iterable
@@ -11,12 +12,14 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 
 from reidkit.apis.embedder import Embedder
-from reidkit.datasets.base import Images, ImageSet
+from reidkit.datasets.base import Images
+from reidkit.datasets.folder import listed
 from reidkit.datasets.loading import ImageSource
 from reidkit.errors import ReidkitError
 from reidkit.files import atomic_write
 
 _VERSION = 1
+_UNREADABLE = (KeyError, ValueError, EOFError, zipfile.BadZipFile)
 
 
 class Match(NamedTuple):
@@ -59,7 +62,7 @@ class Gallery:
                 gallery.paths, gallery.features = saved['paths'], saved['features']
         except ReidkitError:
             raise
-        except (KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        except _UNREADABLE as error:
             raise ReidkitError(f'{path} is damaged, or not from `reidkit embed`.') from error
         if gallery.features.shape != (len(gallery), embedder.encoder.dim):
             raise ReidkitError(f'{path} is damaged: its paths and features do not pair up.')
@@ -73,20 +76,28 @@ class Gallery:
 
     def add(self, images: Images) -> None:
         """Embed the readable files. One that is already here gets its new feature."""
-        images, features = self.embedder.readable(ImageSet.of(images))
+        images, features = self.embedder.readable(listed(images))
         paths = np.array([os.path.abspath(path) for path in images.paths])
-        if (others := ~np.isin(self.paths, paths)).any():
-            paths = np.concatenate([self.paths[others], paths])
-            features = np.concatenate([self.features[others], features])
-        self.paths, self.features, self._index = paths, features, None
+        self.remove(paths.tolist())
+        if len(self):
+            paths = np.concatenate([self.paths, paths])
+            features = np.concatenate([self.features, features])
+        self.paths, self.features = paths, features
+
+    def remove(self, paths: str | PathLike | Iterable[str | PathLike]) -> None:
+        """Forget these files, which need no longer exist."""
+        paths = [paths] if isinstance(paths, str | PathLike) else paths
+        kept = ~np.isin(self.paths, [os.path.abspath(path) for path in paths])
+        self.paths, self.features, self._index = self.paths[kept], self.features[kept], None
 
     def search(
         self,
         images: ImageSource | Iterable[ImageSource],
         top: int = 5,
         modality: str | list[str] | None = None,
+        threshold: float = -math.inf,
     ) -> list[list[Match]]:
-        """For each query image, its ``top`` most similar files, the best first."""
+        """For each query image, its ``top`` files above the ``threshold``, the best first."""
         if top < 1 or not len(self):
             raise ReidkitError('A search needs top to be at least 1, and images in the gallery.')
         queries = self.embedder(images, modality)
@@ -97,4 +108,15 @@ class Gallery:
             self._index.add(self.features)
         similarities, found = self._index.search(queries, min(top, len(self)))
         rows = zip(self.paths[found].tolist(), similarities.tolist(), strict=True)
-        return [list(map(Match, *row)) for row in rows]
+        return [[it for it in map(Match, *row) if it.similarity > threshold] for row in rows]
+
+
+def holds_more_than(path: Path, gallery: Gallery) -> bool:
+    """Whether saving ``gallery`` at ``path`` would lose an image, or a file of another kind."""
+    try:
+        with path.open('rb') as file, NpzFile(file) as saved:
+            return not np.isin(saved['paths'], gallery.paths).all()
+    except _UNREADABLE:
+        return True
+    except FileNotFoundError:
+        return False

@@ -8,7 +8,7 @@ from reidkit import ops
 from reidkit.apis.embedder import Embedder
 from reidkit.clusterers import JaccardDBSCAN
 from reidkit.datasets.base import Images, ImageSet
-from reidkit.datasets.folder import originals
+from reidkit.datasets.folder import listed, originals
 from reidkit.errors import ReidkitError
 
 _PREVIEWED = (0.3, 0.4, 0.5, 0.6, 0.7)
@@ -32,7 +32,7 @@ def cluster(embedder: Embedder, images: Images, eps: float | None = None) -> Gro
     if eps is not None:
         with ops.InputError.raised_as(ReidkitError):
             ops.require_number('eps', eps, 0, ops.NEAR)
-    images = ImageSet.of(images)
+    images = listed(images)
     # Exact copies share a label, but must not make a cluster by themselves.
     first = originals(images.paths)
     distinct, features = embedder.readable(images.select(np.unique(first)))

@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from mmengine.logging import print_log
 
@@ -16,7 +17,7 @@ from reidkit.apis.embedder import Embedder, best_device
 from reidkit.apis.grouping import group_features
 from reidkit.apis.labelled import labelled_test
 from reidkit.datasets import ImageSet, Layout
-from reidkit.datasets.folder import without_copies
+from reidkit.datasets.folder import originals, without_copies
 from reidkit.engine.runner import initial_encoder
 from reidkit.engine.tester import Tester, headline
 from reidkit.engine.work_dir import WorkDir
@@ -65,10 +66,12 @@ def report(
     test = labelled_test(query, gallery, layout, test_pattern) or config.get('test')
     embedder = Embedder.load(files.model)
     images = _training_images(config) if folder is None else without_copies(layout.read(folder))
+    trained = images.paths if folder is None else []
     sampled = len(images) > _MOST_IMAGES
     images, features = embedder.readable(images.select(spread_over(len(images), _MOST_IMAGES)))
     if len(images) < _LEAST_IMAGES:
         raise ReidkitError(f'A report needs at least {_LEAST_IMAGES} images, not {len(images)}.')
+    scored = _scored(embedder, test, config, false_match_rate, trained) if test else None
     page, problems = render_report(
         files.path.resolve().name,
         images,
@@ -76,11 +79,13 @@ def report(
         group_features(images, features).labels,
         run.get('epochs', []),
         embedder.encoder.input_size,
-        test and _scored(embedder, test, config, false_match_rate),
+        scored,
         sampled,
     )
     with atomic_write(path) as file:
         file.write(page.encode(errors='replace'))
+    if scored:
+        print_log(scored.summary(), 'current')
     for problem in problems:
         print_log(problem, 'current', logging.WARNING)
     print_log(f'Wrote {path}', 'current')
@@ -104,10 +109,17 @@ def _training_images(config: dict[str, Any]) -> ImageSet:
     datasets = {json.dumps(it['dataset']): it['dataset'] for it in unlabelled}.values()
     default_args = dict(data_root=config['data_root'])
     parts = (DATASETS.build(it, default_args=default_args).train_set() for it in datasets)
-    return reduce(operator.add, parts)
+    try:
+        return reduce(operator.add, parts)
+    except ReidkitError as error:
+        raise ReidkitError(
+            f'{error}\nIf the images have moved, give their folder, --query and --gallery again.'
+        ) from error
 
 
-def _scored(embedder: Embedder, test: dict, config: dict[str, Any], rate: float) -> Labelled:
+def _scored(
+    embedder: Embedder, test: dict, config: dict[str, Any], rate: float, trained: list[str]
+) -> Labelled:
     tester = Tester(config['data_root'], **test)
     images = tester.test_set.images
     modalities = None if images.modalities is None else images.modalities.tolist()
@@ -127,4 +139,7 @@ def _scored(embedder: Embedder, test: dict, config: dict[str, Any], rate: float)
     if not getattr(tester.metric, 'use_cameras', True):
         images = replace(images, cameras=None)
     trials = next(iter(tester.test_set.protocols.values()))
-    return Labelled(images, features, trials[0], scores, rate)
+    described = tester.dataset.describe()
+    name = Path(described.get('folder', described['name'])).name
+    seen = np.count_nonzero(originals(trained + images.paths)[len(trained) :] < len(trained))
+    return Labelled(name, images, features, trials[0], scores, rate, int(seen))

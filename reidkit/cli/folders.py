@@ -18,11 +18,13 @@ from rich.table import Table
 
 import reidkit
 from reidkit.apis import Embedder, Gallery
+from reidkit.apis.gallery import holds_more_than
 from reidkit.cache import cache_folder
 from reidkit.cli.options import overrides
 from reidkit.datasets import ImageSet, Layout
-from reidkit.errors import ReidkitError
-from reidkit.files import atomic_write, output_file
+from reidkit.datasets.folder import listed
+from reidkit.errors import ReidkitError, some_of
+from reidkit.files import atomic_write, earlier_name, output_file
 
 
 def fit(args: Namespace) -> None:
@@ -36,25 +38,37 @@ def report(args: Namespace) -> None:
 
 
 def embed(args: Namespace) -> None:
+    if args.prune and not args.add:
+        raise ReidkitError('--prune goes with --add.')
     images, path = _images(args), output_file(args.output, '.npz')
     embedder = Embedder.load(args.model)
     # Of two commands that add at once, the later would otherwise drop the other's images.
     with FileLock(cache_folder('locks') / hashlib.sha256(bytes(path.resolve())).hexdigest()):
         gallery = Gallery.load(path, embedder) if args.add and path.exists() else Gallery(embedder)
+        gone = [it for it in gallery.paths.tolist() if not os.path.exists(it)]
+        if args.prune:
+            gallery.remove(gone)
+        before = len(gallery)
         gallery.add(images)
+        if not args.add and holds_more_than(path, gallery):
+            kept = path.rename(earlier_name(path.parent, path, f'_{path.name}'))
+            print(f'{path} held other images, so it is kept as {kept}. Did you mean --add?')
         gallery.save(path)
-    print(f'Wrote {path}, with {len(gallery):,} features')
+    print(
+        f'Wrote {path}, with {len(gallery):,} features, of which {len(gallery) - before:,} are new'
+    )
+    if gone:
+        fate = 'were dropped' if args.prune else 'are kept; --prune drops them'
+        print(f'{len(gone):,} of the earlier files are missing, and {fate}: {some_of(gone, 3)}')
 
 
 def search(args: Namespace) -> None:
     path = args.output and output_file(args.output, '.csv')
-    queries = [
-        file
-        for it in args.queries
-        for file in (Layout().read(it).paths if os.path.isdir(it) else [it])
-    ]
+    queries = listed(args.queries).paths
     gallery = Gallery.load(args.gallery, Embedder.load(args.model))
-    results = zip(queries, gallery.search(queries, args.top, args.modality), strict=True)
+    results = zip(
+        queries, gallery.search(queries, args.top, args.modality, args.threshold), strict=True
+    )
     rows = (
         (_as_text(query), rank, _as_text(match.path), round(match.similarity, 4))
         for query, matches in results
@@ -65,6 +79,8 @@ def search(args: Namespace) -> None:
 
 def cluster(args: Namespace) -> None:
     images, path = _images(args), args.output and output_file(args.output, '.csv')
+    if path and args.table and path.exists() and path.samefile(args.table):
+        raise ReidkitError(f'The output would overwrite the table {path}. Give it another name.')
     grouping = reidkit.cluster(Embedder.load(args.model), images, args.eps)
     preview = Table('--eps', 'clusters', 'largest', 'in none', '', box=box.SIMPLE_HEAD)
     for eps, labels in grouping.preview.items():

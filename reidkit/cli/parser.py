@@ -1,6 +1,7 @@
 """The command line's arguments."""
 
 import argparse
+import math
 import os
 from collections.abc import Sequence
 
@@ -75,11 +76,12 @@ def _report(parser: Parser) -> None:
 
 def _embed(parser: Parser) -> None:
     _add_model(parser)
-    parser.add_argument('folder', help='the images, flat or nested')
+    parser.add_argument('folder', help='the images, flat or nested, or one image')
     parser.add_argument('-o', '--output', required=True, help='a .npz file, which `search` reads')
     parser.add_argument(
         '--add', action='store_true', help='add to the file instead of replacing it'
     )
+    parser.add_argument('--prune', action='store_true', help='with --add, drop the missing files')
     _add_layout(parser)
 
 
@@ -88,6 +90,12 @@ def _search(parser: Parser) -> None:
     parser.add_argument('gallery', help='a .npz file from `reidkit embed`')
     parser.add_argument('queries', nargs='+', help='images, or folders of them')
     parser.add_argument('--top', type=int, default=5, help='matches for each query (default: 5)')
+    parser.add_argument(
+        '--threshold',
+        type=float,
+        default=-math.inf,
+        help='keep only more similar matches; see the report',
+    )
     parser.add_argument('-o', '--output', help='a .csv file (default: print)')
 
 

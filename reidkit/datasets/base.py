@@ -17,13 +17,6 @@ class ImageSet:
     cameras: np.ndarray | None = None
     modalities: np.ndarray | None = None  # 'visible' or 'infrared'
 
-    @classmethod
-    def of(cls, images: 'Images') -> 'ImageSet':
-        if isinstance(images, ImageSet):
-            return images
-        paths = [images] if isinstance(images, str | os.PathLike) else images
-        return cls([os.fspath(path) for path in paths])
-
     def __len__(self) -> int:
         return len(self.paths)
 
@@ -48,7 +41,7 @@ class ImageSet:
 
 
 Images = ImageSet | str | os.PathLike | Iterable[str | os.PathLike]
-"""Image files, with or without what is known about them."""
+"""Image files or folders of them, with or without what is known about them."""
 
 
 class Trial(NamedTuple):

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from mmengine.logging import print_log
 
-from reidkit.datasets.base import ImageSet, ReIDDataset, TestSet
+from reidkit.datasets.base import Images, ImageSet, ReIDDataset, TestSet
 from reidkit.datasets.table import read_table, table_fields
 from reidkit.errors import ReidkitError, require_choice, some_of, suggest
 from reidkit.files import visible_entries
@@ -50,9 +50,9 @@ class Layout:
         return {*self._levels(), *groups, *columns} - {'*'}
 
     def read(self, folder: str | PathLike) -> ImageSet:
-        """Every image under ``folder``, in the order of their paths. An unknown identity is ''."""
+        """Every image under ``folder`` by path, or that one file. An unknown identity is ''."""
         root = Path(folder).expanduser()
-        names = image_names(root)
+        root, names = (root.parent, [root.name]) if root.is_file() else (root, image_names(root))
         fields: dict[str, list[str]] = {}
         for columns in self._sources(root, names):
             for field in columns:
@@ -145,6 +145,15 @@ class ImageFolder(ReIDDataset):
         return images
 
 
+def listed(images: Images) -> ImageSet:
+    """``images``, with each folder among them replaced by its files."""
+    if isinstance(images, ImageSet):
+        return images
+    paths = [images] if isinstance(images, str | PathLike) else images
+    groups = (Layout().read(it).paths if os.path.isdir(it) else [os.fspath(it)] for it in paths)
+    return ImageSet([path for group in groups for path in group])
+
+
 def image_names(folder: Path) -> list[str]:
     """The sorted paths of the images under ``folder``, from there. Hidden files are left out."""
     if not folder.is_dir():
@@ -162,12 +171,16 @@ def image_names(folder: Path) -> list[str]:
 
 def originals(paths: Sequence[str]) -> np.ndarray:
     """For each file, the place of the first with the same bytes. An empty file is no copy."""
+    sizes = np.zeros(len(paths), int)
+    for index, path in enumerate(paths):
+        with suppress(OSError):  # decoding will name such a file
+            sizes[index] = os.path.getsize(path)
+    _, size_of, repeats = np.unique(sizes, return_inverse=True, return_counts=True)
     first: dict[bytes, int] = {}
     places = np.arange(len(paths))
-    for index, path in enumerate(paths):
-        with suppress(OSError), open(path, 'rb') as file:  # decoding will name such a file
-            digest = hashlib.file_digest(file, 'sha256').digest()
-            places[index] = first.setdefault(digest, index) if file.tell() else index
+    for index in np.flatnonzero((repeats[size_of] > 1) & (sizes > 0)).tolist():
+        with suppress(OSError), open(paths[index], 'rb') as file:
+            places[index] = first.setdefault(hashlib.file_digest(file, 'sha256').digest(), index)
     return places
 
 

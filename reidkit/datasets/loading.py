@@ -33,10 +33,12 @@ class ImageLoader:
     size: tuple[int, int]
 
     def __call__(self, source: ImageSource) -> np.ndarray:
-        # Pillow's bicubic filter, which the papers use, is antialiased. OpenCV's is not.
-        return mmcv.imresize(
-            _pixels(source), self.size[::-1], interpolation='bicubic', backend='pillow'
-        )
+        # Pillow's bicubic filter, which the papers use, is antialiased. OpenCV's is not. It rounds
+        # between its two passes, so they take the exported graph's order in every Pillow release.
+        image, (height, width) = Image.fromarray(_pixels(source)), self.size
+        for size in ((width, image.height), (width, height)):
+            image = image.resize(size, Image.Resampling.BICUBIC)
+        return np.array(image)
 
     def batch(self, sources: Sequence[ImageSource]) -> np.ndarray:
         return np.stack(_in_threads(self, sources))
@@ -87,6 +89,10 @@ def _pixels(source: ImageSource) -> np.ndarray:
         source = np.asarray(upright, np.uint16) if deep else np.asarray(upright.convert('RGB'))
     if isinstance(source, np.ndarray):
         return _as_rgb(source)
+    if not isinstance(source, str | PathLike):
+        raise ReidkitError(
+            f'An image is a path, a Pillow image or a NumPy array, not {type(source).__name__}.'
+        )
     try:
         contents = Path(source).read_bytes()
     except OSError as error:

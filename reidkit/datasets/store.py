@@ -19,7 +19,7 @@ from reidkit.datasets.loading import ImageLoader
 from reidkit.files import atomic_write
 from reidkit.ops.blocks import progress
 
-_LAYOUT_VERSION = 1
+_LAYOUT_VERSION = 2
 _IMAGES_PER_WRITE = 512
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import posixpath
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,9 +16,19 @@ from reidkit.files import read_text
 _HEADINGS = {
     'path': ('path', 'file', 'filename', 'file name', 'file path', 'image', 'image path'),
     'identity': ('identity', 'label', 'id', 'person id', 'pid'),
-    'camera': ('camera', 'cam', 'camera id', 'camid'),
+    'camera': (
+        'camera',
+        'cam',
+        'camid',
+        'cam id',
+        'camera id',
+        'camera name',
+        'camera no',
+        'camera number',
+    ),
     'modality': ('modality',),
 }
+_PLAIN_NUMBER = re.compile(r'^0*(\d+)(?:[.,]0+)?$')
 
 
 def read_table(table: Path, folder: Path, names: Sequence[str]) -> dict[str, list[str]]:
@@ -31,6 +42,7 @@ def read_table(table: Path, folder: Path, names: Sequence[str]) -> dict[str, lis
     repeats = Counter(file_names)
     places |= {_key(folder / it): at for at, it in enumerate(file_names) if repeats[it] == 1}
     found: dict[int, dict[str, str]] = {}
+    strays = []
     for where, row in _rows(table):
         path = row.pop('path').replace('\\', '/')
         candidates = folder / path, table.parent / path
@@ -41,9 +53,11 @@ def read_table(table: Path, folder: Path, names: Sequence[str]) -> dict[str, lis
         elif repeats[_folded(path)] > 1:
             raise ReidkitError(f'{where}: several images are named {path}, so give its subfolder.')
         elif not any(map(os.path.isfile, candidates)):  # a table may cover other folders too
-            raise ReidkitError(f"{where}: there is no image '{path}' in {folder}.")
+            strays.append(f"{where}: there is no image '{path}' in {folder}.")
     if not found:
         raise ReidkitError(f'{table} has no row for any image in {folder}.')
+    if strays:
+        raise ReidkitError(strays[0])
     fields = next(iter(found.values()))
     for field in fields.keys() - {'modality'}:
         _require_one_spelling({row[field] for row in found.values()}, table)
@@ -51,17 +65,18 @@ def read_table(table: Path, folder: Path, names: Sequence[str]) -> dict[str, lis
 
 
 def table_fields(table: Path) -> set[str]:
-    _, row = next(_rows(table), ('', {}))
-    return set(row) - {'path'}
+    return {field for _, row in _rows(table)[:1] for field in row} - {'path'}
 
 
 def _require_one_spelling(values: set[str], table: Path) -> None:
     spellings: dict[str, str] = {}
     for value in sorted(values):
-        if (first := spellings.setdefault(_folded(value), value)) != value:
+        if (
+            first := spellings.setdefault(_PLAIN_NUMBER.sub(r'\1', _folded(value)), value)
+        ) != value:
             raise ReidkitError(
                 f"{table} has both '{first}' and '{value}'. Spell them alike if they are one, and "
-                'otherwise make them differ by more than letter case.'
+                'otherwise make them differ by more than letter case or zeros.'
             )
 
 
@@ -74,7 +89,18 @@ def _folded(text: str) -> str:
     return unicodedata.normalize('NFC', text).casefold()
 
 
-def _rows(table: Path) -> Iterator[tuple[str, dict[str, str]]]:
+def _rows(table: Path) -> list[tuple[str, dict[str, str]]]:
+    """Where each row is, and its cells by field."""
+    rows = list(_parsed(table))
+    names = [row.get('identity', '') for _, row in rows]
+    counting = ([str(start + at) for at in range(len(rows))] for start in (0, 1))
+    if len(rows) > 2 and names in counting:  # an 'id' that numbers the rows
+        for _, row in rows:
+            del row['identity']
+    return rows
+
+
+def _parsed(table: Path) -> Iterator[tuple[str, dict[str, str]]]:
     """The rows under the header, whose line tells the separator."""
     lines = io.StringIO(read_text(table))
     try:
@@ -96,8 +122,8 @@ def _rows(table: Path) -> Iterator[tuple[str, dict[str, str]]]:
     except csv.Error as error:
         raise ReidkitError(f'{table} is not a CSV table: {error}.') from error
     raise ReidkitError(
-        f"{table} has no header. It needs a column 'path', and one of 'identity', 'camera' and "
-        "'modality'."
+        f"{table} has no header with a column 'path' and one of 'identity', 'camera' and "
+        f"'modality'. Rename its columns. It begins {lines.getvalue().lstrip()[:60]!r}."
     )
 
 

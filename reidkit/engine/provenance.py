@@ -71,7 +71,8 @@ def check_same_recipe(
     if changes:
         raise ReidkitError(
             f'Cannot resume, because the run has changed: {some_of(changes)}. Restore that, or '
-            'start from its weights in another --work-dir with --cfg-options load_from=CHECKPOINT.'
+            'start from its weights in another --work-dir with --cfg-options load_from=CHECKPOINT, '
+            "or fit's --model."
         )
 
 

@@ -139,8 +139,8 @@ class TrainRunner(BaseRunner):
             return MODELS.build(dict(settings, pretrained=False))
         if self.cfg.load_from and self.files.owns(Path(self.cfg.load_from).expanduser()):
             raise ReidkitError(
-                'load_from is a file of the run in the work folder, which a new run there would '
-                'move aside. Choose another --work-dir.'
+                'The model to start from is a file of the run in the work folder, which a new run '
+                'there would move aside. Choose another --work-dir.'
             )
         return initial_encoder(settings, self.cfg.load_from)
 
@@ -153,13 +153,8 @@ class TrainRunner(BaseRunner):
             self.logger.info(f'Resuming after epoch {self.epoch}, from {self.resume_from}')
         elif self._resume:
             self.logger.info(f'No checkpoint in {self.work_dir}, so the run starts from epoch 1.')
-        if self.epoch < self.max_epochs:
-            self._set_aside_earlier_run()
-
-    @master_only
-    def _set_aside_earlier_run(self) -> None:
-        if folder := self.files.set_aside(checkpoints=not self.resume_from):
-            self.logger.info(f"Moved the earlier run's files to {folder}")
+        if self.epoch < self.max_epochs and is_main_process():
+            self.files.set_aside(checkpoints=not self.resume_from)
 
     def _announce(self) -> None:
         tested = {'test': self.tester.describe()} if self.tester else {}

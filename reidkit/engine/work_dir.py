@@ -2,14 +2,14 @@
 
 import json
 import re
-import time
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from mmengine.logging import print_log
 
 from reidkit.errors import ReidkitError
-from reidkit.files import atomic_write
+from reidkit.files import atomic_write, earlier_name
 
 
 class WorkDir:
@@ -65,23 +65,22 @@ class WorkDir:
     def owns(self, file: Path) -> bool:
         return file.resolve() in (it.resolve() for it in (self.model, *self.checkpoints()))
 
-    def set_aside(self, checkpoints: bool, *others: Path) -> Path | None:
+    def set_aside(self, checkpoints: bool, *others: Path) -> None:
         """Move an earlier run's results, and its ``checkpoints`` if asked, into a new subfolder."""
         files = [self.model, self.metrics, self.training_metrics, self.report, *others]
         # The newest goes last, so that a move that is cut short still leaves it to resume from.
         files += [self._pointer, *self.checkpoints()] if checkpoints else []
         files = [file for file in files if file.exists()]
         if not files:
-            return None
-        stamp = time.strftime('%Y%m%d_%H%M%S', time.localtime(files[-1].stat().st_mtime))
-        folder = self.path / f'earlier_{stamp}'
-        while folder.exists():
-            folder = folder.with_name(f'{folder.name}+')
+            return
+        folder = earlier_name(self.path, files[-1])
         folder.mkdir()
         for file in files:
             file.rename(folder / file.name)
         WorkDir(folder)._point_at_newest()
-        return folder
+        advice = ' Give that as --work-dir with --resume to go on with it.'
+        advice *= bool(WorkDir(folder).checkpoints())
+        print_log(f"Moved the earlier run's files to {folder}.{advice}", 'current')
 
     def _point_at_newest(self) -> None:
         for newest in self.checkpoints()[-1:]:

@@ -23,9 +23,9 @@ def read_file(path: Path) -> dict[str, Any]:
 
     A safetensors file gives its tensors under 'state_dict', beside its reidkit metadata if any.
     """
-    if path.is_dir() or path.name == 'last_checkpoint':
+    if path.is_dir() or path.name == 'last_checkpoint' or path.suffix == '.onnx':
         raise ReidkitError(
-            f"{path} holds no weights itself. Give a run's model.safetensors or epoch_N.pth."
+            f"{path} cannot be loaded. Give a run's model.safetensors or epoch_N.pth."
         )
     try:
         with path.open('rb') as file:

@@ -1,8 +1,9 @@
 """One self-contained HTML page about a model."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import jinja2
@@ -20,11 +21,42 @@ _THUMBNAIL_HEIGHT = 96
 class Labelled:
     """A test's images with their features, its first trial, and the scores by model name."""
 
+    name: str
     images: ImageSet
     features: np.ndarray
     trial: Trial
     scores: Mapping[str, Mapping[str, float]]
     false_match_rate: float
+    trained_on: int = 0  # how many of the images
+
+    @cached_property
+    def similarities(self) -> tuple[np.ndarray, np.ndarray]:
+        """Those of one identity, and those of two."""
+        ids, cameras = np.asarray(self.images.ids), self.images.cameras
+        return health.labelled_similarities(self.features, ids, cameras, self.trial)
+
+    def threshold(self, rate: float) -> health.Threshold | None:
+        return health.threshold_at(rate, *self.similarities)
+
+    def summary(self) -> str:
+        scores = ', '.join(f'{name.lower()} {it["mAP"]:.1f}' for name, it in self.scores.items())
+        sentences = [f'mAP on {self.name}: {scores}.']
+        if found := self.threshold(self.false_match_rate):
+            sentences.append(
+                f'A threshold of {found.similarity:.4f} passes {100 * found.false_match_rate:g}% '
+                f'of the false pairs, and {found.true_match_rate:.0%} of the true.'
+            )
+        return ' '.join(sentences)
+
+    def problems(self) -> Iterator[str]:
+        *before, after = (it['mAP'] for it in self.scores.values())
+        if before and after <= before[0]:
+            yield f'Training did not help: mAP went from {before[0]:.1f} to {after:.1f}.'
+        if self.trained_on:
+            yield (
+                f'{self.trained_on:,} of the {len(self.images):,} test images were trained on, so '
+                'expect lower scores, and more false matches, on new images.'
+            )
 
 
 def render_report(
@@ -43,10 +75,7 @@ def render_report(
     problems = health.problems(features, labels, images.cameras, sampled)
     plotted = _sample_for_plot(labels)
     sections = _with_labels(test) if test else _without_labels(images, features, labels)
-    if test and len(test.scores) > 1:
-        before, after = (it['mAP'] for it in test.scores.values())
-        if after <= before:
-            problems.append(f'Training did not help: mAP went from {before:.1f} to {after:.1f}.')
+    problems += test.problems() if test else ()
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader('reidkit.visualization', '.'),
         autoescape=True,
@@ -73,11 +102,9 @@ def render_report(
 
 
 def _with_labels(test: Labelled) -> dict[str, Any]:
-    same, different = health.labelled_similarities(
-        test.features, np.asarray(test.images.ids), test.images.cameras, test.trial
-    )
+    same, different = test.similarities
     rates = sorted({0.01, 0.001, 0.0001, test.false_match_rate}, reverse=True)
-    thresholds = {rate: health.threshold_at(rate, same, different) for rate in rates}
+    thresholds = {rate: test.threshold(rate) for rate in rates}
     chosen = thresholds[test.false_match_rate]
     groups = {'Different identities': different, 'Same identity': same}
     return dict(

@@ -74,7 +74,8 @@ def test_a_saved_model_keeps_its_preprocessing(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ('image', 'message'), [('missing.jpg', 'missing.jpg'), (PIXELS[0] / 255, 'RGB uint8')]
+    ('image', 'message'),
+    [('missing.jpg', 'missing.jpg'), (PIXELS[0] / 255, 'RGB uint8'), (b'\xff', 'not bytes')],
 )
 def test_an_image_that_cannot_be_read_is_an_error(image, message, embedder):
     with pytest.raises(ReidkitError, match=message):

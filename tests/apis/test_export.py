@@ -1,12 +1,15 @@
 import sys
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from PIL import Image
 from runs import each_demo, finish, short_runner, start, tiny_model, write_crops
 
 import reidkit
+from reidkit.apis.exporting import _resizer
+from reidkit.datasets import ImageLoader
 from reidkit.errors import ReidkitError
 from reidkit.models import Encoder
 
@@ -53,6 +56,17 @@ def test_a_fixed_size_graph_has_no_resizing_and_no_local_paths(command, tmp_path
     np.testing.assert_allclose(
         served, reidkit.Embedder.load(model, 'cpu', 'float32')(paths), atol=1e-4
     )
+
+
+@pytest.mark.parametrize('shape', [(124, 45), (300, 50), (40, 160), (21, 9), (64, 32)])
+def test_the_graph_resizes_as_the_embedder_does(shape):
+    beside = onnx.helper.make_model(
+        onnx.GraphProto(), ir_version=10, opset_imports=[onnx.helper.make_opsetid('', 18)]
+    )
+    session = onnxruntime.InferenceSession(_resizer((64, 32), beside).SerializeToString())
+    image = np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)
+    resized = session.run(None, {'images': image[None]})[0][0]
+    assert (resized != ImageLoader((64, 32))(image)).mean() < 0.005
 
 
 def test_a_graph_that_disagrees_is_not_written(tmp_path, monkeypatch):

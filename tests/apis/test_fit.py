@@ -136,7 +136,7 @@ def test_the_input_shape_is_that_of_the_upright_image(tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.new('RGB', (100, 50)).save(tmp_path / 'a.jpg', exif=exif)
-    assert planning.input_shape(ImageSet.of(tmp_path / 'a.jpg'), 128 * 64) == (128, 64)
+    assert planning.input_shape(ImageSet([str(tmp_path / 'a.jpg')]), 128 * 64) == (128, 64)
 
 
 @pytest.mark.parametrize('seconds', [120, 600, 3600])

@@ -58,6 +58,45 @@ def test_a_gallery_is_searched_added_to_and_kept_from_other_models(model, comman
     assert Path('gallery.npz').read_bytes() == before
 
 
+def test_embedding_over_a_gallery_loses_none_of_its_images(model, command, tmp_path):
+    for _ in range(2):
+        command('embed', model, 'crops', '-o', 'gallery.npz')
+    assert not list(tmp_path.glob('earlier_*'))
+    before = Path('gallery.npz').read_bytes()
+    assert '--add' in command('embed', model, 'crops/0_c0_0.png', '-o', 'gallery.npz')
+    assert [it.read_bytes() for it in tmp_path.glob('earlier_*_gallery.npz')] == [before]
+    assert len(np.load('gallery.npz')['paths']) == 1
+
+
+def test_files_that_have_moved_are_named_and_dropped_on_request(model, command, tmp_path):
+    command('embed', model, 'crops', '-o', 'gallery.npz')
+    os.rename('crops', 'moved')
+    adding = 'embed', model, 'moved', '-o', 'gallery.npz', '--add'
+    assert '96 of the earlier files are missing' in command(*adding)
+    assert 'with 96 features, of which 0 are new' in command(*adding, '--prune')
+    gallery = reidkit.Gallery.load('gallery.npz', reidkit.Embedder.load(model))
+    assert gallery.search('moved/0_c0_0.png')[0][0].path == str(tmp_path / 'moved/0_c0_0.png')
+    gallery.remove('moved/0_c0_0.png')
+    assert gallery.search('moved/0_c0_0.png')[0][0].similarity < 0.9999
+    gallery.add('moved')
+    assert len(gallery) == 96
+
+
+def test_a_threshold_keeps_the_better_matches(model, command):
+    command('embed', model, 'crops', '-o', 'gallery.npz')
+    search = 'search', model, 'gallery.npz', 'crops/0_c0_0.png'
+    found = rows(command(*search))
+    between = (float(found[0]['similarity']) + float(found[1]['similarity'])) / 2
+    assert rows(command(*search, '--threshold', between)) == found[:1]
+
+
+def test_cluster_does_not_overwrite_its_table(model, command):
+    Path('t.csv').write_text('path,identity\n0_c0_0.png,rex')
+    assert 'overwrite' in command(
+        'cluster', model, 'crops', '--table', 't.csv', '-o', './t.csv', fails=True
+    )
+
+
 def test_cluster_previews_radii_and_saves_the_chosen_one(model, command, tmp_path):
     for copy in range(5):
         shutil.copy('crops/0_c0_0.png', f'crops/copy {copy}.png')
@@ -85,6 +124,7 @@ def test_file_names_stay_text_in_a_spreadsheet(model, command, tmp_path):
     [
         ('embed MODEL crops -o MODEL', 'must end in .npz'),
         ('embed MODEL absent -o a.npz', 'not a folder'),
+        ('embed a.onnx crops -o a.npz', "Give a run's model.safetensors"),
         ('search MODEL MODEL crops', 'not from `reidkit embed`'),
         ('search MODEL absent.npz crops', 'No such file'),
         ('cluster MODEL crops --eps 0.9', 'below 0.8'),

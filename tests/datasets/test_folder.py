@@ -69,6 +69,7 @@ def test_subfolders_and_patterns_name_the_fields(layout, folder):
         CLEAN.replace(',', ' , '),
         CLEAN.replace('/', '\\'),
         CLEAN.replace('path,identity,camera', '"File Name",ID,CAMERA_ID'),
+        CLEAN.replace('camera', 'Camera Name'),
         'Crops, from March,\n\n' + CLEAN.replace('\n', '\n\n,,\n'),
         CLEAN.replace('\n', ',,\n') + 'yard/bob/c.jpeg,bob,yard',
         CLEAN.replace('door/Zoë K/a 1.JPG', 'DOOR/Zoe\u0308 K/A 1.jpg'),
@@ -90,6 +91,9 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(text, folder):
         (CLEAN.replace('bob,yard', 'bob,'), 'No camera is given for .*c.jpeg'),
         (CLEAN.replace('bob,yard', 'Smith, Bob,yard'), 'line 4 has more cells'),
         (CLEAN.replace('bob,yard', 'Bob,yard'), "both 'Bob' and 'bob'"),
+        (CLEAN.replace(',door', ',1').replace(',yard', ',1.0'), "both '1' and '1.0'"),
+        ('path,identity\nelsewhere.png,rex', 'no row for any image'),
+        (CLEAN.replace('identity,camera', 'dog,place'), "It begins 'path,dog,place"),
         (CLEAN.replace('identity,camera', 'id,label'), 'Several columns'),
         (CLEAN.replace('camera', 'modality'), "has the modality 'door'"),
     ],
@@ -97,6 +101,11 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(text, folder):
 def test_an_ambiguous_table_is_refused(text, message, folder):
     with pytest.raises(ReidkitError, match=message):
         from_table(folder, text)
+
+
+def test_an_id_that_numbers_the_rows_is_no_identity(folder):
+    images = from_table(folder, 'id,file,cam\n1,a 1.JPG,door\n2,b.png,door\n3,c.jpeg,yard')
+    assert images.ids is None and images.cameras.tolist() == EXPECTED[1]
 
 
 @pytest.mark.parametrize(

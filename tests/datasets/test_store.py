@@ -52,7 +52,7 @@ def test_an_interrupted_or_damaged_build_is_redone(paths, cache, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr('mmcv.imresize', interrupt)
+        patch.setattr('mmcv.imfrombytes', interrupt)
         ImageStore(paths, LOADER)
     np.testing.assert_array_equal(everything(ImageStore(paths, LOADER)), PIXELS)
     [file] = cache.glob('*.pixels')

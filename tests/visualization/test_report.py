@@ -51,11 +51,26 @@ def test_the_page_stands_alone_in_a_browser_and_names_stay_text(run, tmp_path):
     assert seen['broken'] == seen['fetched'] == seen['injected'] == seen['overflow'] == 0
 
 
-def test_labels_give_a_comparison_and_a_threshold(run, command):
+def test_labels_give_a_comparison_and_a_threshold(run, command, monkeypatch):
+    log = []
+    monkeypatch.setattr('reidkit.apis.reporting.print_log', lambda line, *_: log.append(line))
     command('report', run, '--false-match-rate', 0.05, '-o', 'page.html')
+    assert re.search(r'before training \d.*A threshold of 0\.\d{4} passes 5%', log[0])
+    assert 'trained on' not in ''.join(log)
     page = (run.parent / 'page.html').read_text()
     assert 'Before training' in page and 'too few labelled pairs' in page
     assert re.search(r'class="chosen"><td>5%</td>\s*<td>0\.\d{4}</td>', page)
+
+
+def test_test_images_that_were_trained_on_are_counted(run, tmp_path):
+    write_crops(tmp_path / 'mixed', domain=1, train_identities=2)
+    for number, path in enumerate(
+        short_runner('best_demo', run).streams['target'].images.paths[:3]
+    ):
+        shutil.copy(path, tmp_path / f'mixed/seen_{number}.png')
+    problems = reidkit.report(run, gallery=tmp_path / 'mixed')
+    assert problems[-1].startswith('3 of the 19 test images were trained on')
+    assert 'Scores on mixed' in (run / 'report.html').read_text()
 
 
 def test_a_collapsed_model_is_called_one(run):
