@@ -4,7 +4,6 @@ Tiles of the image and the kernels are each moved to 36 points, where convolving
 product with a quarter of the multiplications. Tensors here are float32 (N, H, W, C).
 """
 
-import threading
 from typing import Any, NamedTuple
 
 import numba
@@ -13,8 +12,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-# Where numba has no OpenMP, its own pool aborts if two threads use it at once.
-_PARALLEL_LAUNCH = threading.Lock()
+from .threads import in_shares
 
 
 class _Basis(NamedTuple):
@@ -67,7 +65,9 @@ class _Convolution(torch.autograd.Function):
         tiles = _INPUT.spread(images)
         ctx.save_for_backward(tiles, kernels)
         ctx.shapes = images.shape, weight.shape
-        return _OUTPUT.collect(tiles @ kernels.mT, (*images.shape[:3], len(weight)))
+        return _OUTPUT.collect(
+            _multiply(tiles, kernels, transposed=1), (*images.shape[:3], len(weight))
+        )
 
     @staticmethod
     @once_differentiable
@@ -75,8 +75,8 @@ class _Convolution(torch.autograd.Function):
         tiles, kernels = ctx.saved_tensors
         products = _OUTPUT.spread(gradient)
         return (
-            _INPUT.collect(products @ kernels, ctx.shapes[0]),
-            _KERNEL.collect(products.mT @ tiles, ctx.shapes[1]),
+            _INPUT.collect(_multiply(products, kernels), ctx.shapes[0]),
+            _KERNEL.collect(_multiply(products, tiles, transposed=0), ctx.shapes[1]),
             None,
         )
 
@@ -90,15 +90,45 @@ def _add(target: np.ndarray, factor: float, source: np.ndarray) -> None:
 
 def _transform(images: Tensor, basis: _Basis, points: Tensor, spreading: bool) -> None:
     arguments = images.numpy(), *basis, points.numpy(), spreading
-    threads = torch.get_num_threads()
-    if threads == 1:  # numba's threads stay unstarted, so that the process may still fork
-        _transform_share(*arguments, 0, 1)
-        return
-    with _PARALLEL_LAUNCH:
-        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
-        if torch.get_num_threads() != threads:  # both use OpenMP, and numba resets it on starting
-            torch.set_num_threads(threads)
-        _transform_in_parallel(*arguments, threads)
+    in_shares(_transform_share, _transform_in_parallel, *arguments)
+
+
+def _multiply(left: Tensor, right: Tensor, transposed: int = -1) -> Tensor:
+    """The 36 products, with side 0 or 1 ``transposed``. torch's are a tenth slower on AMD."""
+    rows, columns = (
+        left.shape[2 if transposed == 0 else 1],
+        right.shape[1 if transposed == 1 else 2],
+    )
+    products = left.new_empty(36, rows, columns)
+    arguments = left.numpy(), right.numpy(), transposed, products.numpy()
+    in_shares(_multiply_share, _multiply_in_parallel, *arguments)
+    return products
+
+
+@numba.njit(cache=True, nogil=True, parallel=True)
+def _multiply_in_parallel(
+    left: np.ndarray, right: np.ndarray, transposed: int, products: np.ndarray, shares: int
+) -> None:
+    for share in numba.prange(shares):
+        _multiply_share(left, right, transposed, products, np.int64(share), shares)
+
+
+@numba.njit(cache=True, nogil=True)
+def _multiply_share(
+    left: np.ndarray,
+    right: np.ndarray,
+    transposed: int,
+    products: np.ndarray,
+    share: Any,
+    shares: int,
+) -> None:
+    for at in range(share, 36, shares):
+        if transposed == 0:
+            np.dot(left[at].T, right[at], products[at])
+        elif transposed == 1:
+            np.dot(left[at], right[at].T, products[at])
+        else:
+            np.dot(left[at], right[at], products[at])
 
 
 @numba.njit(cache=True, nogil=True, parallel=True)

@@ -129,10 +129,15 @@ def test_a_saved_model_lends_its_backbone_to_another_kind_of_encoder(tmp_path):
 
 def test_winograd_on_several_threads_gives_the_same_and_leaves_torchs_count_alone():
     conv, inputs = WinogradConv2d(nn.Conv2d(64, 64, 3, padding=1)), torch.randn(17, 64, 5, 4)
-    alone = conv(inputs)
+
+    def with_gradients():
+        outputs = conv(inputs.requires_grad_())
+        return outputs, torch.autograd.grad(outputs.square().mean(), [inputs, conv.weight])
+
+    alone = with_gradients()
     try:
         torch.set_num_threads(3)
-        torch.testing.assert_close(conv(inputs), alone)
+        torch.testing.assert_close(with_gradients(), alone)
         assert torch.get_num_threads() == 3
     finally:
         torch.set_num_threads(1)
