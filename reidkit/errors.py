@@ -3,7 +3,8 @@
 import difflib
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence
-from numbers import Integral, Real
+from contextlib import suppress
+from numbers import Integral
 from typing import Any
 
 
@@ -32,13 +33,13 @@ def require_choice(what: str, name: object, known: Collection[str]) -> None:
 
 
 def require_within(owner: object, low: float, high: float, /, **settings: Any) -> None:
-    """Each of ``owner``'s settings is a number from ``low`` to ``high``, or a list of those."""
+    """Each of ``owner``'s settings is a number from ``low`` to ``high``."""
     span = f'be at least {low}' if high == math.inf else f'lie in [{low}, {high}]'
-    _require(owner, settings, span, lambda it: isinstance(it, Real) and low <= float(it) <= high)
+    _require(owner, settings, span, lambda it: low <= it <= high)
 
 
 def require_positive(owner: object, /, **settings: Any) -> None:
-    _require(owner, settings, 'be positive', lambda it: isinstance(it, Real) and float(it) > 0)
+    _require(owner, settings, 'be positive', lambda it: it > 0)
 
 
 def require_whole(owner: object, least: int, /, **settings: Any) -> None:
@@ -51,5 +52,7 @@ def require_whole(owner: object, least: int, /, **settings: Any) -> None:
 def _require(owner: object, settings: dict, rule: str, fits: Callable[[Any], bool]) -> None:
     where = f'{owner}.' if isinstance(owner, str) else f'{type(owner).__name__}: '
     for name, value in settings.items():
-        if not all(map(fits, value if isinstance(value, list | tuple) else [value])):
-            raise ReidkitError(f'{where}{name} must {rule}, not {value!r}.')
+        with suppress(TypeError):  # no number
+            if fits(value):
+                continue
+        raise ReidkitError(f'{where}{name} must {rule}, not {value!r}.')

@@ -5,7 +5,6 @@ Repeat the command to go on: every run resumes from its last finished epoch.
 
 import argparse
 import gc
-import json
 import math
 import time
 from collections.abc import Mapping
@@ -73,7 +72,7 @@ def train(name: str, args: argparse.Namespace, end: float) -> None:
 def table_line(name: str, files: WorkDir, obstacle: str | None) -> str:
     row, verdict = ROWS[name], ''
     if files.metrics.exists():
-        metrics = json.loads(files.metrics.read_text())
+        metrics = files.read_training_metrics()
         score = metrics.get('best_selected_on_test', metrics)['mAP']
         ours = f'{score:.1f}'
         verdict = 'met' if score >= (row.target or row.published - TOLERANCE) else 'missed'

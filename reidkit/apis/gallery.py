@@ -76,18 +76,25 @@ class Gallery:
 
     def add(self, images: Images) -> None:
         """Embed the readable files. One that is already here gets its new feature."""
-        images, features = self.embedder.readable(listed(images))
+        images = listed(images)
+        distinct = {os.path.abspath(path): at for at, path in enumerate(images.paths)}
+        images, features = self.embedder.readable(
+            images.select(np.fromiter(distinct.values(), int))
+        )
         paths = np.array([os.path.abspath(path) for path in images.paths])
-        self.remove(paths.tolist())
+        self._keep(~np.isin(self.paths, paths))
         if len(self):
             paths = np.concatenate([self.paths, paths])
             features = np.concatenate([self.features, features])
         self.paths, self.features = paths, features
 
     def remove(self, paths: str | PathLike | Iterable[str | PathLike]) -> None:
-        """Forget these files, which need no longer exist."""
+        """Forget these files, or those in these folders. They need no longer exist."""
         paths = [paths] if isinstance(paths, str | PathLike) else paths
-        kept = ~np.isin(self.paths, [os.path.abspath(path) for path in paths])
+        gone = {os.path.abspath(os.path.expanduser(path)) for path in paths}
+        self._keep(np.array([not _lies_in(gone, it) for it in self.paths.tolist()], bool))
+
+    def _keep(self, kept: np.ndarray) -> None:
         self.paths, self.features, self._index = self.paths[kept], self.features[kept], None
 
     def search(
@@ -109,6 +116,11 @@ class Gallery:
         similarities, found = self._index.search(queries, min(top, len(self)))
         rows = zip(self.paths[found].tolist(), similarities.tolist(), strict=True)
         return [[it for it in map(Match, *row) if it.similarity > threshold] for row in rows]
+
+
+def _lies_in(places: set[str], path: str) -> bool:
+    parent = os.path.dirname(path)
+    return path in places or (parent != path and _lies_in(places, parent))
 
 
 def holds_more_than(path: Path, gallery: Gallery) -> bool:

@@ -93,12 +93,13 @@ def report(
 
 
 def _read_run(files: WorkDir) -> dict[str, Any]:
-    path = files.training_metrics if files.training_metrics.is_file() else files.metrics
     try:
-        run = json.loads(path.read_bytes())
+        run = files.read_training_metrics()
         run['config']['model']['encoder']
     except (ValueError, KeyError, TypeError) as error:
-        raise ReidkitError(f'{path} is damaged, or not from reidkit.') from error
+        raise ReidkitError(
+            f'The metrics in {files.path} are damaged, or not from reidkit.'
+        ) from error
     return run
 
 

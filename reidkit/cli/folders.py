@@ -4,6 +4,7 @@ import csv
 import hashlib
 import io
 import os
+import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
@@ -51,7 +52,7 @@ def embed(args: Namespace) -> None:
         before = len(gallery)
         gallery.add(images)
         if not args.add and holds_more_than(path, gallery):
-            kept = path.rename(earlier_name(path.parent, path, f'_{path.name}'))
+            kept = shutil.copy2(path, earlier_name(path.parent, path, f'_{path.name}'))
             print(f'{path} held other images, so it is kept as {kept}. Did you mean --add?')
         gallery.save(path)
     print(

@@ -50,9 +50,10 @@ class Layout:
         return {*self._levels(), *groups, *columns} - {'*'}
 
     def read(self, folder: str | PathLike) -> ImageSet:
-        """Every image under ``folder`` by path, or that one file. An unknown identity is ''."""
+        """Every image under ``folder`` by path, or that one image. An unknown identity is ''."""
         root = Path(folder).expanduser()
-        root, names = (root.parent, [root.name]) if root.is_file() else (root, image_names(root))
+        one_image = root.is_file() and root.name.lower().endswith(SUFFIXES)
+        root, names = (root.parent, [root.name]) if one_image else (root, image_names(root))
         fields: dict[str, list[str]] = {}
         for columns in self._sources(root, names):
             for field in columns:
@@ -149,8 +150,8 @@ def listed(images: Images) -> ImageSet:
     """``images``, with each folder among them replaced by its files."""
     if isinstance(images, ImageSet):
         return images
-    paths = [images] if isinstance(images, str | PathLike) else images
-    groups = (Layout().read(it).paths if os.path.isdir(it) else [os.fspath(it)] for it in paths)
+    paths = map(os.path.expanduser, [images] if isinstance(images, str | PathLike) else images)
+    groups = (Layout().read(it).paths if os.path.isdir(it) else [it] for it in paths)
     return ImageSet([path for group in groups for path in group])
 
 

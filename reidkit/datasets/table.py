@@ -7,7 +7,7 @@ import posixpath
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from reidkit.errors import ReidkitError
@@ -16,19 +16,11 @@ from reidkit.files import read_text
 _HEADINGS = {
     'path': ('path', 'file', 'filename', 'file name', 'file path', 'image', 'image path'),
     'identity': ('identity', 'label', 'id', 'person id', 'pid'),
-    'camera': (
-        'camera',
-        'cam',
-        'camid',
-        'cam id',
-        'camera id',
-        'camera name',
-        'camera no',
-        'camera number',
-    ),
+    'camera': ('camera', 'cam', 'camera id', 'camid', 'cam id', 'camera no', 'camera number'),
     'modality': ('modality',),
 }
-_PLAIN_NUMBER = re.compile(r'^0*(\d+)(?:[.,]0+)?$')
+_LAST_RESORTS = {'camera': ('camera name',)}
+_PLAIN_NUMBER = re.compile(r'^0*(\d+)(?:\.0+)?$')
 
 
 def read_table(table: Path, folder: Path, names: Sequence[str]) -> dict[str, list[str]]:
@@ -91,55 +83,60 @@ def _folded(text: str) -> str:
 
 def _rows(table: Path) -> list[tuple[str, dict[str, str]]]:
     """Where each row is, and its cells by field."""
-    rows = list(_parsed(table))
-    names = [row.get('identity', '') for _, row in rows]
-    counting = ([str(start + at) for at in range(len(rows))] for start in (0, 1))
-    if len(rows) > 2 and names in counting:  # an 'id' that numbers the rows
-        for _, row in rows:
-            del row['identity']
-    return rows
-
-
-def _parsed(table: Path) -> Iterator[tuple[str, dict[str, str]]]:
-    """The rows under the header, whose line tells the separator."""
-    lines = io.StringIO(read_text(table))
     try:
-        for header_line, line in enumerate(lines, 1):
-            for separator in ',;\t':
-                headings = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-                if not (columns := _columns(headings, table)):
-                    continue
-                rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-                for cells in rows:
-                    where = f'{table}, line {header_line + rows.line_num}'
-                    if ''.join(cells[len(headings) :]).strip():
-                        raise ReidkitError(f'{where} has more cells than the header.')
-                    cells += [''] * len(headings)
-                    row = {field: cells[at].strip() for field, at in columns.items()}
-                    if any(row.values()):
-                        yield where, row
-                return
+        headings, lines = _cells(table)
     except csv.Error as error:
         raise ReidkitError(f'{table} is not a CSV table: {error}.') from error
-    raise ReidkitError(
-        f"{table} has no header with a column 'path' and one of 'identity', 'camera' and "
-        f"'modality'. Rename its columns. It begins {lines.getvalue().lstrip()[:60]!r}."
-    )
-
-
-def _columns(headings: list[str], table: Path) -> dict[str, int]:
-    """Each field's place, or nothing if these are not headings."""
-    names = [heading.strip().casefold().replace('_', ' ') for heading in headings]
-    places = {}
-    for field, spellings in _HEADINGS.items():
-        accepted = [field] if field in names else spellings
-        if matches := [at for at, name in enumerate(names) if name in accepted]:
-            places[field] = matches
-    if 'path' not in places or len(places) < 2:
-        return {}
-    for field, matches in places.items():
-        if len(matches) > 1:
+    if 'id' in headings and _counts_rows([it[headings.index('id')] for it in lines.values()]):
+        headings[headings.index('id')] = ''
+    columns = _columns(headings)
+    for field, places in columns.items():
+        if len(places) > 1:
             raise ReidkitError(
                 f"Several columns of {table} could be the {field}. Name one '{field}'."
             )
-    return {field: matches[0] for field, matches in places.items()}
+    rows = [
+        (where, {field: cells[at] for field, (at,) in columns.items()})
+        for where, cells in lines.items()
+    ]
+    return [(where, row) for where, row in rows if any(row.values())]
+
+
+def _cells(table: Path) -> tuple[list[str], dict[str, list[str]]]:
+    """The headings, whose line tells the separator, and the filled rows under them."""
+    text = io.StringIO(read_text(table))
+    for header_line, line in enumerate(text, 1):
+        for separator in ',;\t':
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            headings = [it.strip().casefold().replace('_', ' ') for it in cells]
+            if 'path' not in (columns := _columns(headings)) or len(columns) < 2:
+                continue
+            rows, lines = csv.reader(text, delimiter=separator, skipinitialspace=True), {}
+            for cells in rows:
+                where = f'{table}, line {header_line + rows.line_num}'
+                cells = [it.strip() for it in cells] + [''] * len(headings)
+                if any(cells[len(headings) :]):
+                    raise ReidkitError(f'{where} has more cells than the header.')
+                if any(cells):
+                    lines[where] = cells
+            return headings, lines
+    raise ReidkitError(
+        f"{table} has no header with a column 'path' and one of 'identity', 'camera' and "
+        f"'modality'. Rename its columns. It begins {text.getvalue().lstrip()[:60]!r}."
+    )
+
+
+def _counts_rows(cells: list[str]) -> bool:
+    counting = [[str(start + at) for at in range(len(cells))] for start in (0, 1)]
+    return len(cells) > 2 and cells in counting
+
+
+def _columns(headings: list[str]) -> dict[str, list[int]]:
+    """The places of the headings that name each field best."""
+    columns = {}
+    for field, spellings in _HEADINGS.items():
+        for accepted in ([field], spellings, _LAST_RESORTS.get(field, ())):
+            if places := [at for at, name in enumerate(headings) if name in accepted]:
+                columns[field] = places
+                break
+    return columns

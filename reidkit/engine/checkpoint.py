@@ -15,7 +15,7 @@ import torch
 from reidkit.engine.provenance import check_same_recipe, plain_config
 from reidkit.errors import ReidkitError
 from reidkit.files import atomic_write
-from reidkit.models.reid_model import LossTerm, ReIDModel, is_rebuilt
+from reidkit.models.reid_model import ReIDModel, is_rebuilt
 from reidkit.models.safe_files import CHECKPOINT_FORMAT, FORMAT_VERSION, read_own_file
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def capture(runner: 'TrainRunner') -> dict[str, Any]:
         encoder=encoder.describe(),
         encoder_state_dict=encoder.state_dict(),
         state_dict=runner.model.state_dict(),
-        loss_weights={name: term.weight for name, term in _loss_terms(runner).items()},
+        loss_weights={name: term.weight for name, term in runner.model.losses.items()},
         optimizer=runner.optim_wrapper.state_dict(),
         streams={name: stream.state_dict() for name, stream in runner.streams.items()},
         hooks={name: hook.state_dict() for name, hook in _stateful_hooks(runner).items()},
@@ -56,8 +56,7 @@ def restore(runner: 'TrainRunner', checkpoint: dict[str, Any]) -> None:
         raise ReidkitError(f'The run has done {loop.epoch} epochs, past train_cfg.max_epochs.')
     runner.history = checkpoint['history']
     _load_model(runner.model, checkpoint['state_dict'])
-    for name, term in _loss_terms(runner).items():  # a hook may have changed them
-        term.weight = checkpoint.get('loss_weights', {}).get(name, term.weight)
+    loop.resumed_loss_weights = checkpoint.get('loss_weights', {})
     _load_optimiser(runner, checkpoint)
     for name, stream in runner.streams.items():
         stream.load_state_dict(checkpoint['streams'][name])
@@ -86,23 +85,27 @@ def _stateful_hooks(runner: 'TrainRunner') -> dict[str, Any]:
     return {f'{index}.{type(hook).__name__}': hook for index, hook in enumerate(hooks)}
 
 
-def _loss_terms(runner: 'TrainRunner') -> dict[str, LossTerm]:
-    return {name: it for name, it in runner.model.named_modules() if isinstance(it, LossTerm)}
-
-
 def _load_model(model: ReIDModel, weights: Mapping[str, Any]) -> None:
     # Memories, classifiers and some losses take their tensors from a clustering.
     own, modules = model.state_dict(keep_vars=True), dict(model.named_modules())
     for name, saved in weights.items():
         tensor, (owner, _, attribute) = own.get(name), name.rpartition('.')
-        if torch.is_tensor(tensor) and (is_rebuilt(name) or not tensor.numel()):
-            tensor.data = saved.new_empty(saved.shape, device=tensor.device)
-        elif tensor is None and is_rebuilt(name) and owner in modules:
+        if not torch.is_tensor(saved):
+            continue
+        if name not in own and is_rebuilt(name) and owner in modules:
             modules[owner].register_buffer(attribute, saved.to(model.encoder.device))
+        elif torch.is_tensor(tensor) and (is_rebuilt(name) or not tensor.numel()):
+            _lay_out_like(saved, tensor)
     try:
         model.load_state_dict(weights)
     except RuntimeError as error:
         raise ReidkitError(f'The checkpoint does not fit the model: {error}') from error
+
+
+def _lay_out_like(saved: torch.Tensor, tensor: torch.Tensor) -> None:
+    """The strides count too, because a fused optimiser's moments must share them."""
+    if (tensor.shape, tensor.stride(), tensor.dtype) != (saved.shape, saved.stride(), saved.dtype):
+        tensor.data = torch.empty_like(saved, device=tensor.device)
 
 
 def _load_optimiser(runner: 'TrainRunner', checkpoint: dict[str, Any]) -> None:

@@ -49,9 +49,13 @@ class StreamLoop(BaseLoop):
         self.keep_checkpoints = keep_checkpoints
         self.epoch = self.iter = 0  # how many are finished
         self.stop_training = False
+        self.resumed_loss_weights: dict[str, float] = {}
 
     def run(self) -> None:
         self.runner.call_hook('before_train')
+        # Only now, so that a hook which scales a weight always starts from the config's.
+        for name, weight in self.resumed_loss_weights.items():
+            self.runner.model.losses[name].weight = weight
         while self.epoch < self.max_epochs and not self.stop_training:
             self.run_epoch()
         self.runner.call_hook('after_train')

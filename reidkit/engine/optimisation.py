@@ -81,24 +81,22 @@ def adopting_new_parameters(model: nn.Module, optimiser: torch.optim.Optimizer) 
     """
     before = {name: (it, it.data) for name, it in model.named_parameters()}
     yield
-    held = {it for group in optimiser.param_groups for it in group['params']}
-    for name, parameter in list(model.named_parameters()):
-        if parameter.requires_grad and parameter not in held:
-            _adopt(model, name, parameter, before)
-    for name, (parameter, data) in before.items():
-        renewed = is_rebuilt(name) and not parameter.is_set_to(data)
-        if renewed or parameter.shape != data.shape:
-            optimiser.state.pop(parameter, None)
-            parameter.grad = None
-
-
-def _adopt(model: nn.Module, name: str, new: nn.Parameter, before: Mapping[str, tuple]) -> None:
-    if name not in before:
-        raise ReidkitError(
-            f'The parameter {name} is newer than the optimiser, so it would never be trained. '
-            'Create it in __init__, as nn.Parameter(torch.empty(0)) if its size is not yet known.'
-        )
-    old = before[name][0]
-    old.data = new.data.to(old)
-    owner, _, attribute = name.rpartition('.')
-    setattr(model.get_submodule(owner), attribute, old)
+    groups = [group['params'] for group in optimiser.param_groups]
+    slots = {it: (group, at) for group in groups for at, it in enumerate(group)}
+    for name, parameter in model.named_parameters():
+        if name not in before or before[name][0] not in slots:
+            if is_rebuilt(name) and parameter.requires_grad and parameter not in slots:
+                raise ReidkitError(
+                    f'The parameter {name} is newer than the optimiser, so it is not trained. '
+                    'Create it in __init__, as nn.Parameter(torch.empty(0)) if its size is unknown.'
+                )
+            continue
+        old, data = before[name]
+        replaced = parameter not in slots
+        renewed = is_rebuilt(name) and parameter.data_ptr() != data.data_ptr()
+        if replaced or renewed or parameter.shape != data.shape:
+            optimiser.state.pop(old, None)
+            parameter.data, parameter.grad = parameter.data.to(data), None
+        if replaced:
+            group, at = slots[old]
+            group[at] = parameter

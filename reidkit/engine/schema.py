@@ -40,7 +40,6 @@ DEFAULTS: dict[str, Any] = dict(
 _REPLACED_HOOKS = {
     'CheckpointHook': 'Checkpoints are saved after every epoch; see train_cfg.keep_checkpoints.',
     'LoggerHook': 'Every epoch is logged; see `visualizer`.',
-    'EarlyStoppingHook': 'Test labels never steer training; set train_cfg.max_epochs.',
     'EMAHook': 'It cannot follow heads that change size.',
     'ParamSchedulerHook': 'It is always there, and a second would step the schedule twice.',
 }

@@ -39,6 +39,10 @@ class WorkDir:
         with atomic_write(self.metrics) as file:
             file.write(json.dumps(results, indent=2, default=float).encode())
 
+    def read_training_metrics(self) -> dict[str, Any]:
+        path = self.training_metrics if self.training_metrics.is_file() else self.metrics
+        return json.loads(path.read_bytes())
+
     def spare_training_metrics(self) -> bool:
         """Move ``metrics.json`` out of a test's way, if it is the one that training wrote."""
         if not self.metrics.is_file() or b'"train_data":' not in self.metrics.read_bytes():

@@ -36,7 +36,8 @@ class ProgressiveDomainWeightHook(Hook):
         self.policy, self.start, self.end, self.target = policy, start, end, target
         self.weights = list(weights) if isinstance(weights, Sequence) else [weights]
         require_choice('policy', policy, _POLICIES)
-        require_within(self, 0, 1, weights=self.weights)
+        for weight in self.weights:
+            require_within(self, 0, 1, weights=weight)
         if start < 0 or (policy in ('step', 'linear') and end < start):
             raise ReidkitError(f'start and end must be 0 <= start <= end, not {start} and {end}.')
         if not self.weights:

@@ -87,8 +87,9 @@ class Encoder(nn.Module):
         super().__init__()
         if len(input_size) != 2:
             raise ReidkitError(f'input_size must be a height and a width, not {input_size}.')
-        require_whole(self, 1, input_size=input_size, last_stride=last_stride, stripes=stripes)
-        require_within(self, 1, 2, last_stride=last_stride)
+        require_whole(self, 1, height=input_size[0], width=input_size[1], stripes=stripes)
+        if last_stride not in (1, 2):
+            raise ReidkitError(f'last_stride must be 1 or 2, not {last_stride}.')
         require_within(self, 1, _MOST_STRIPES, stripes=stripes)
         require_choice('pooling', pooling, POOLINGS)
         if bn_group_size is not None:

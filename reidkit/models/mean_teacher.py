@@ -120,6 +120,8 @@ class MeanTeacherModel(ReIDModel):
             for student, other in ((ours, theirs), (theirs, ours)):
                 lessons = {f'peer_{it}': other[self.target].get(f'teacher_{it}') for it in _TAUGHT}
                 student[self.target] |= lessons
+        for name, term in self.losses.items():  # hooks set this pair's only
+            self.peer.losses[name].weight = term.weight
         first, second = self.compute_losses(batches, ours), self.peer.compute_losses(twins, theirs)
         optim_wrapper.update_params(first['loss'] + second['loss'])
         self.update_memories(batches, ours)

@@ -2,8 +2,8 @@
 
 import functools
 import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numba
 import scipy.linalg  # noqa: F401 (numba's BLAS, which must be loaded to be limited)
@@ -14,17 +14,15 @@ from threadpoolctl import ThreadpoolController
 _PARALLEL_LAUNCH = threading.Lock()
 
 
-def in_shares(alone: Callable, in_parallel: Callable, *arguments: Any) -> None:
-    """Call ``alone(*arguments, 0, 1)``, or else ``in_parallel(*arguments, threads)``."""
+@contextmanager
+def on_torchs_threads() -> Iterator[None]:
+    """Surrounds a parallel kernel. Skip both on one thread, so that the process may still fork."""
     threads = torch.get_num_threads()
-    if threads == 1:  # numba's threads stay unstarted, so that the process may still fork
-        alone(*arguments, 0, 1)
-        return
     with _PARALLEL_LAUNCH, _blas().limit(limits=1):
         numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
         if torch.get_num_threads() != threads:  # both use OpenMP, and numba resets it on starting
             torch.set_num_threads(threads)
-        in_parallel(*arguments, threads)
+        yield
 
 
 @functools.cache

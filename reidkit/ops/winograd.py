@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from .threads import in_shares
+from .threads import on_torchs_threads
 
 
 class _Basis(NamedTuple):
@@ -65,9 +65,7 @@ class _Convolution(torch.autograd.Function):
         tiles = _INPUT.spread(images)
         ctx.save_for_backward(tiles, kernels)
         ctx.shapes = images.shape, weight.shape
-        return _OUTPUT.collect(
-            _multiply(tiles, kernels, transposed=1), (*images.shape[:3], len(weight))
-        )
+        return _OUTPUT.collect(_multiply(tiles, kernels.mT), (*images.shape[:3], len(weight)))
 
     @staticmethod
     @once_differentiable
@@ -76,7 +74,7 @@ class _Convolution(torch.autograd.Function):
         products = _OUTPUT.spread(gradient)
         return (
             _INPUT.collect(_multiply(products, kernels), ctx.shapes[0]),
-            _KERNEL.collect(_multiply(products, tiles, transposed=0), ctx.shapes[1]),
+            _KERNEL.collect(_multiply(products.mT, tiles), ctx.shapes[1]),
             None,
         )
 
@@ -90,42 +88,33 @@ def _add(target: np.ndarray, factor: float, source: np.ndarray) -> None:
 
 def _transform(images: Tensor, basis: _Basis, points: Tensor, spreading: bool) -> None:
     arguments = images.numpy(), *basis, points.numpy(), spreading
-    in_shares(_transform_share, _transform_in_parallel, *arguments)
+    if (threads := torch.get_num_threads()) == 1:
+        _transform_share(*arguments, 0, 1)
+        return
+    with on_torchs_threads():
+        _transform_in_parallel(*arguments, threads)
 
 
-def _multiply(left: Tensor, right: Tensor, transposed: int = -1) -> Tensor:
-    """The 36 products, with side 0 or 1 ``transposed``. torch's are a tenth slower on AMD."""
-    rows, columns = (
-        left.shape[2 if transposed == 0 else 1],
-        right.shape[1 if transposed == 1 else 2],
-    )
-    products = left.new_empty(36, rows, columns)
-    arguments = left.numpy(), right.numpy(), transposed, products.numpy()
-    in_shares(_multiply_share, _multiply_in_parallel, *arguments)
+def _multiply(left: Tensor, right: Tensor) -> Tensor:
+    """``left @ right``, of which one may be a transposed view. torch is a tenth slower on AMD."""
+    if torch.get_num_threads() == 1:
+        return left @ right
+    products = left.new_empty(36, left.shape[1], right.shape[2])
+    first, second = ((it if it.is_contiguous() else it.mT).numpy() for it in (left, right))
+    plain = left.is_contiguous(), right.is_contiguous()
+    with on_torchs_threads():
+        _multiply_in_parallel(first, second, *plain, products.numpy())
     return products
 
 
 @numba.njit(cache=True, nogil=True, parallel=True)
 def _multiply_in_parallel(
-    left: np.ndarray, right: np.ndarray, transposed: int, products: np.ndarray, shares: int
+    left: np.ndarray, right: np.ndarray, plain_left: bool, plain_right: bool, products: np.ndarray
 ) -> None:
-    for share in numba.prange(shares):
-        _multiply_share(left, right, transposed, products, np.int64(share), shares)
-
-
-@numba.njit(cache=True, nogil=True)
-def _multiply_share(
-    left: np.ndarray,
-    right: np.ndarray,
-    transposed: int,
-    products: np.ndarray,
-    share: Any,
-    shares: int,
-) -> None:
-    for at in range(share, 36, shares):
-        if transposed == 0:
+    for at in numba.prange(36):
+        if not plain_left:
             np.dot(left[at].T, right[at], products[at])
-        elif transposed == 1:
+        elif not plain_right:
             np.dot(left[at], right[at].T, products[at])
         else:
             np.dot(left[at], right[at], products[at])

@@ -78,8 +78,12 @@ def test_files_that_have_moved_are_named_and_dropped_on_request(model, command, 
     assert gallery.search('moved/0_c0_0.png')[0][0].path == str(tmp_path / 'moved/0_c0_0.png')
     gallery.remove('moved/0_c0_0.png')
     assert gallery.search('moved/0_c0_0.png')[0][0].similarity < 0.9999
-    gallery.add('moved')
+    gallery.add(['moved', 'moved/0_c0_0.png'])
     assert len(gallery) == 96
+    gallery.remove(['move', 'moved/0_c0'])
+    assert len(gallery) == 96
+    gallery.remove('moved')
+    assert len(gallery) == 0
 
 
 def test_a_threshold_keeps_the_better_matches(model, command):

@@ -186,7 +186,7 @@ def test_vehicle_id_draws(tmp_path):
 
 
 def test_vehicle_x_has_no_test_set(tmp_path):
-    with pytest.raises(ReidkitError, match='training images only'):
+    with pytest.raises(ReidkitError, match='no query and gallery'):
         VehicleX(write_miniature('VehicleX', tmp_path)).test_set()
 
 

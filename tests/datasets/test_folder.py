@@ -106,6 +106,10 @@ def test_an_ambiguous_table_is_refused(text, message, folder):
 def test_an_id_that_numbers_the_rows_is_no_identity(folder):
     images = from_table(folder, 'id,file,cam\n1,a 1.JPG,door\n2,b.png,door\n3,c.jpeg,yard')
     assert images.ids is None and images.cameras.tolist() == EXPECTED[1]
+    rows = '\n1,a 1.JPG,x\n2,b.png,y\n3,c.jpeg,y'
+    assert from_table(folder, 'id,file,label' + rows).ids.tolist() == ['x', 'y', 'y']
+    assert from_table(folder, 'identity,file,cam' + rows).ids.tolist() == ['1', '2', '3']
+    assert from_table(folder, 'cam_id,file,camera_name' + rows).cameras.tolist() == ['1', '2', '3']
 
 
 @pytest.mark.parametrize(

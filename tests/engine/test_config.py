@@ -37,7 +37,7 @@ MISTAKES = [
     ('model.losses.train', dict(type='TripletLoss'), 'torch reserves'),
     ('hooks.save', dict(type='CheckpointHook'), 'keep_checkpoints'),
     ('optim_wrapper.clip_grad', dict(type='value', max_norm=1), "no setting 'max_norm'"),
-    ('hooks.stop', dict(type='EarlyStoppingHook', monitor='mAP'), 'never steer'),
+    ('store.max_gb', [1, 5], 'store.max_gb must be at least 0'),
     ('train_cfg.val_interval', 1, 'keep_checkpoints, max_epochs.$'),
     ('model.encoder.stages', 3, r'must be list\[int\]'),
     ('custom_imports.imports', ['no_such_module'], "cannot import 'no_such_module'"),

@@ -42,7 +42,17 @@ class LearnedCentres(nn.Module):
             self.centres = nn.Parameter(centres)
 
     def forward(self, features, labels):
-        return F.cross_entropy(features @ self.centres.T, labels)
+        loss = F.cross_entropy(features @ self.centres.T, labels)
+        if self.way == 'replaced':
+            self.last = loss  # keeps the old parameter's graph alive
+        return loss
+
+
+def resumed_from(checkpoint):
+    folder = checkpoint.parents[1] / 'resumed'
+    folder.mkdir()
+    shutil.copy(checkpoint, folder)
+    return folder
 
 
 def with_loss(work_dir, loss, hooks=(), **settings):
@@ -60,9 +70,7 @@ def test_a_parameter_that_follows_the_clusters_is_trained_afresh_and_resumes(way
         assert runner.optim_wrapper.optimizer.state[loss.centres]['step'] == 3
 
     train('whole', 4)
-    (tmp_path / 'resumed').mkdir()
-    shutil.copy(tmp_path / 'whole/epoch_3.pth', tmp_path / 'resumed')
-    train('resumed', 4)
+    train(resumed_from(tmp_path / 'whole/epoch_3.pth'), 4)
     assert_same_model(tmp_path / 'whole', tmp_path / 'resumed')
     train('as many clusters as before', 3)
 
@@ -72,15 +80,54 @@ def test_a_parameter_that_the_optimiser_never_saw_is_refused(tmp_path):
         with_loss(tmp_path, dict(type=LearnedCentres, way='late')).train()
 
 
-def test_a_loss_weight_that_a_hook_set_survives_resuming(tmp_path):
-    class Reweigh(Hook):
-        def before_train(self, runner):
-            if not runner.epoch:
-                runner.model.losses['contrast'].weight = 3.0
+class SetOnce(Hook):
+    def before_train_epoch(self, runner):
+        if not runner.epoch:
+            runner.model.losses['triplet'].weight = 3.0
 
-    short_runner(DEMO, tmp_path, epochs=1, hooks=[Reweigh()]).train()
-    last = short_runner(DEMO, tmp_path, hooks=[Reweigh()], resume=True).train()['epochs'][-1]
-    assert last['loss'] == pytest.approx(3 * last['target/contrast'])
+
+class Ramp(Hook):
+    def before_train(self, runner):
+        self.full = runner.model.losses['triplet'].weight
+
+    def before_train_epoch(self, runner):
+        runner.model.losses['triplet'].weight = self.full * (runner.epoch + 1) / 2
+
+
+@pytest.mark.parametrize('hook', [SetOnce, Ramp])
+def test_a_loss_weight_that_a_hook_sets_resumes_and_reaches_the_peer(hook, tmp_path):
+    def train(name):
+        runner = short_runner('mmt_demo', tmp_path / name, epochs=2, hooks=[hook()], resume=True)
+        runner.train()
+        return runner.model
+
+    train('whole')
+    model = train(resumed_from(tmp_path / 'whole/epoch_1.pth'))
+    assert_same_model(tmp_path / 'whole', tmp_path / 'resumed')
+    assert model.peer.losses['triplet'].weight == model.losses['triplet'].weight
+
+
+def test_a_transposed_parameter_and_extra_state_resume(tmp_path):
+    class Projected(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.projection, self.last = nn.Parameter(torch.randn(4, 8).T), None
+
+        def forward(self, features, labels):
+            self.last = float(labels[0])
+            return (features[:, :8] @ self.projection).square().mean()
+
+        def get_extra_state(self):
+            return self.last
+
+        def set_extra_state(self, state):
+            self.last = state
+
+    with_loss(tmp_path / 'whole', dict(type=Projected)).train()
+    with_loss(
+        resumed_from(tmp_path / 'whole/epoch_1.pth'), dict(type=Projected), resume=True
+    ).train()
+    assert_same_model(tmp_path / 'whole', tmp_path / 'resumed')
 
 
 @pytest.mark.parametrize(

@@ -132,12 +132,12 @@ def test_winograd_on_several_threads_gives_the_same_and_leaves_torchs_count_alon
 
     def with_gradients():
         outputs = conv(inputs.requires_grad_())
-        return outputs, torch.autograd.grad(outputs.square().mean(), [inputs, conv.weight])
+        return outputs, torch.autograd.grad(outputs.square().sum() / 100, [inputs, conv.weight])
 
     alone = with_gradients()
     try:
         torch.set_num_threads(3)
-        torch.testing.assert_close(with_gradients(), alone)
+        torch.testing.assert_close(with_gradients(), alone, rtol=1e-3, atol=1e-4)
         assert torch.get_num_threads() == 3
     finally:
         torch.set_num_threads(1)

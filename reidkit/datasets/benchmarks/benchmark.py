@@ -13,7 +13,7 @@ from mmengine.logging import print_log
 from reidkit.datasets.base import ImageSet, ReIDDataset, TestSet
 from reidkit.datasets.benchmarks import listing
 from reidkit.datasets.benchmarks.listing import Record
-from reidkit.errors import ReidkitError, require_choice
+from reidkit.errors import ReidkitError
 from reidkit.files import visible_entries
 
 MARKET_FOLDERS = {'train': 'bounding_box_train', 'query': 'query', 'gallery': 'bounding_box_test'}
@@ -57,8 +57,6 @@ class Benchmark(ReIDDataset):
     variant: str | None = None
 
     def __init__(self, data_root: str | Path = 'data') -> None:
-        for split in self.split_folders:
-            require_choice('split', split, MARKET_FOLDERS)
         self.root, self.variant = self._locate(Path(os.path.abspath(os.path.expanduser(data_root))))
         self._splits: dict[str, ImageSet] = {}
         self._count_differences: dict[str, dict[str, dict[str, int]]] = {}
@@ -67,10 +65,10 @@ class Benchmark(ReIDDataset):
         return self._split('train')
 
     def test_set(self) -> TestSet:
-        if 'query' not in self.split_folders:
+        if not self.split_folders.keys() >= {'query', 'gallery'}:
             raise ReidkitError(
-                f'{self.title} has training images only. Use it as a labelled source, and test on '
-                'another dataset.'
+                f'{self.title} has no query and gallery among its split_folders. Use it as a '
+                'labelled source, and test on another dataset.'
             )
         return TestSet.from_splits(self._split('query'), self._split('gallery'))
 

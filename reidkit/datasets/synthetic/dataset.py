@@ -58,9 +58,9 @@ class SyntheticPeople(ReIDDataset):
         require_whole(self, 0, domain=domain)
         require_whole(self, 1, train_identities=train_identities, test_identities=test_identities)
         require_whole(self, 2 * CAMERA_COUNT, images_per_identity=images_per_identity)
-        self.domain, self.infrared = domain, infrared
-        self.train_identities, self.test_identities = train_identities, test_identities
-        self.images_per_identity = images_per_identity
+        self.domain, self.infrared = int(domain), infrared
+        self.train_identities, self.test_identities = int(train_identities), int(test_identities)
+        self.images_per_identity = int(images_per_identity)
         self.infrared_cameras = tuple(range(CAMERA_COUNT // 2, CAMERA_COUNT)) if infrared else ()
 
     def train_set(self) -> ImageSet:

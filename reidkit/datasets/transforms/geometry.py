@@ -82,8 +82,10 @@ class RandomErasing:
     after_normalisation = True
 
     def __post_init__(self) -> None:
-        require_within(self, 0, 1, probability=self.probability, area=self.area)
-        require_within(self, 0.001, 1000, aspect=self.aspect)
+        require_within(self, 0, 1, probability=self.probability)
+        for area, aspect in zip(self.area, self.aspect, strict=True):
+            require_within(self, 0, 1, area=area)
+            require_within(self, 0.001, 1000, aspect=aspect)
 
     def __call__(self, images: Tensor, random: BatchRandom) -> Tensor:
         height, width = images.shape[2:]
