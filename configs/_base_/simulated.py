@@ -10,6 +10,6 @@ _encoder = dict(
 )
 # Its people have a third of the images that SYSU-MM01's have.
 _stream = dict(augment=dict(crop=dict(padding=5)), clusterer=dict(k1=15, k2=4, eps='auto'))
-_length = dict(max_epochs=14, iters_per_epoch=50)
+_length = dict(max_epochs=40, iters_per_epoch=25)
 _optimiser = dict(optimizer=dict(lr=7e-4))
 _schedule = dict(_delete_=True, decay=dict(type='PolyLR', power=0.5, by_epoch=False))

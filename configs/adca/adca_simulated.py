@@ -6,5 +6,5 @@ streams = dict(
     visible=dict(_base_._stream, sampler=dict(identities=8, instances=2)),
     infrared=dict(_base_._stream, sampler=dict(identities=8, instances=4)),
 )
-hooks = dict(statistics=dict(type='NormStatisticsHook'), cross_modal=dict(start=4))
+hooks = dict(statistics=dict(type='NormStatisticsHook'), cross_modal=dict(start=8))
 train_cfg, optim_wrapper, param_scheduler = _base_._length, _base_._optimiser, _base_._schedule
