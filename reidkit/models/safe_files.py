@@ -23,24 +23,25 @@ def read_file(path: Path) -> dict[str, Any]:
 
     A safetensors file gives its tensors under 'state_dict', beside its reidkit metadata if any.
     """
-    if path.is_dir() or path.name == 'last_checkpoint' or path.suffix == '.onnx':
-        raise ReidkitError(
-            f"{path} cannot be loaded. Give a run's model.safetensors or epoch_N.pth."
-        )
+    # Names are only a clue for the message: a model may be renamed to anything.
+    mistaken = path.is_dir() or path.name == 'last_checkpoint' or path.suffix == '.onnx'
+    advice = " Give a run's model.safetensors or epoch_N.pth." if mistaken else ''
     try:
         with path.open('rb') as file:
             head = file.read(9)
     except OSError as error:
-        raise ReidkitError(f'Cannot open {path}: {error.strerror}.') from error
+        raise ReidkitError(f'Cannot open {path}: {error.strerror}.{advice}') from error
     try:
         contents = _read_safetensors(path) if head[8:] == b'{' else _read_torch(path)
     except pickle.UnpicklingError as error:
         raise ReidkitError(
             f'{path} was refused: it is not a weights file, or it holds pickled objects that '
-            'could run code.'
+            f'could run code.{advice}'
         ) from error
     except Exception as error:  # damaged bytes raise errors of many types
-        raise ReidkitError(f'{path} is truncated, damaged or not a weights file.') from error
+        raise ReidkitError(
+            f'{path} is truncated, damaged or not a weights file.{advice}'
+        ) from error
     if not isinstance(contents, dict):
         raise ReidkitError(f'{path} is a foreign file: it holds no named weights.')
     return contents

@@ -166,7 +166,7 @@ def test_backbone_weights_under_other_names_are_refused(tmp_path):
         (dict(backbone='resnet18.tv_1k'), r"Did you mean 'resnet18\.tv_in1k'"),
         (dict(backbone='test_vit', backbone_args={}, last_stride=1), r'encoder\.last_stride=2'),
         (dict(backbone_args=dict(chanels=4)), 'chanels'),
-        (dict(pretrained=''), 'cannot be loaded'),
+        (dict(pretrained=''), 'Cannot open'),
         (dict(pooling='GeM '), "Did you mean 'gem'"),
         (dict(precision='bf16'), "Did you mean 'bfloat16'"),
         (dict(input_size=(64,)), 'height and a width'),
