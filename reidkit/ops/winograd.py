@@ -79,13 +79,6 @@ class _Convolution(torch.autograd.Function):
         )
 
 
-@numba.njit(inline='always')
-def _add(target: np.ndarray, factor: float, source: np.ndarray) -> None:
-    if factor:
-        for channel in range(len(target)):
-            target[channel] += factor * source[channel]
-
-
 def _transform(images: Tensor, basis: _Basis, points: Tensor, spreading: bool) -> None:
     arguments = images.numpy(), *basis, points.numpy(), spreading
     if (threads := torch.get_num_threads()) == 1:
@@ -157,24 +150,23 @@ def _spread(
     image: np.ndarray, matrix: np.ndarray, margin: int, points: np.ndarray, first: int
 ) -> None:
     height, width, channels = image.shape
-    window, across = matrix.shape[1], -(-width // 4)
-    row = np.empty((width, channels), np.float32)
-    point = np.empty(channels, np.float32)
+    across, flat = -(-width // 4), image.reshape(height, -1)
+    # Zeros around the row, and in the matrix, give every sum six terms, which the compiler unrolls.
+    row, wide = np.zeros((4 * across + 2, channels), np.float32), np.zeros((6, 6), np.float32)
+    wide[:, : matrix.shape[1]] = matrix
+    inside, factors = row[margin : margin + width].ravel(), np.empty(6, np.float32)
+    rows = np.empty(6, np.int64)
     for down in range(-(-height // 4)):
-        top = 4 * down - margin
         for a in range(6):
-            row[:] = 0
-            for y in range(max(top, 0), min(top + window, height)):
-                _add(row.ravel(), matrix[a, y - top], image[y].ravel())
+            for k in range(6):
+                y = 4 * down - margin + k
+                rows[k], factors[k] = (y, wide[a, k]) if 0 <= y < height else (0, 0)
+            _mix(inside, factors, flat, rows)
             for tile in range(across):
-                left = 4 * tile - margin
+                for k in range(6):
+                    rows[k] = 4 * tile + k
                 for b in range(6):
-                    point[:] = 0
-                    for x in range(max(left, 0), min(left + window, width)):
-                        _add(point, matrix[b, x - left], row[x])
-                    target = points[6 * a + b, first + down * across + tile]
-                    for channel in range(channels):
-                        target[channel] = point[channel]
+                    _mix(points[6 * a + b, first + down * across + tile], wide[b], row, rows)
 
 
 @numba.njit(cache=True, nogil=True, fastmath={'contract'})
@@ -182,18 +174,33 @@ def _collect(
     image: np.ndarray, matrix: np.ndarray, margin: int, points: np.ndarray, first: int
 ) -> None:
     height, width, channels = image.shape
-    window, across = matrix.shape[1], -(-width // 4)
-    row = np.empty((width, channels), np.float32)
+    window, across, tiles = matrix.shape[1], -(-width // 4), points.shape[1]
+    six, factors = np.empty((6, width, channels), np.float32), matrix.T.copy()
+    flat_points, flat_six = points.reshape(-1, channels), six.reshape(6, -1)
+    flat, rows, every = image.reshape(height, -1), np.empty(6, np.int64), np.arange(6)
     image[:] = 0
     for down in range(-(-height // 4)):
-        top = 4 * down - margin
+        six[:] = 0
         for a in range(6):
-            row[:] = 0
             for tile in range(across):
                 left = 4 * tile - margin
                 for b in range(6):
-                    point = points[6 * a + b, first + down * across + tile]
-                    for x in range(max(left, 0), min(left + window, width)):
-                        _add(row[x], matrix[b, x - left], point)
-            for y in range(max(top, 0), min(top + window, height)):
-                _add(image[y].ravel(), matrix[a, y - top], row.ravel())
+                    rows[b] = (6 * a + b) * tiles + first + down * across + tile
+                for x in range(max(left, 0), min(left + window, width)):
+                    _mix(six[a, x], factors[x - left], flat_points, rows, True)
+        top = 4 * down - margin
+        for y in range(max(top, 0), min(top + window, height)):
+            _mix(flat[y], factors[y - top], flat_six, every, True)
+
+
+@numba.njit(inline='always')
+def _mix(
+    target: np.ndarray, factors: np.ndarray, source: np.ndarray, rows: np.ndarray, add: bool = False
+) -> None:
+    """Set ``target`` to a weighted sum of six rows of ``source``, or ``add`` that to it."""
+    f0, f1, f2, f3, f4, f5 = factors[0], factors[1], factors[2], factors[3], factors[4], factors[5]
+    r0, r1, r2, r3, r4, r5 = rows[0], rows[1], rows[2], rows[3], rows[4], rows[5]
+    for at in range(len(target)):
+        total = f0 * source[r0, at] + f1 * source[r1, at] + f2 * source[r2, at]
+        total += f3 * source[r3, at] + f4 * source[r4, at] + f5 * source[r5, at]
+        target[at] = target[at] + total if add else total
