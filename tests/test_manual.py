@@ -14,7 +14,7 @@ from reidkit.engine.loop import StreamLoop
 PAGES = [ROOT / 'README.md', *sorted((ROOT / 'docs').rglob('*.md'))]
 BLOCK = re.compile(r'^```(bash|python)\n(.*?)^```', re.MULTILINE | re.DOTALL)
 # A placeholder, or what needs a benchmark's images. The plugin's own test installs and runs it.
-CANNOT_RUN = re.compile(r'\b[A-Z]{3,}\b|_(market|simulated)\b|examples/plugin')
+CANNOT_RUN = re.compile(r'\b[A-Z]{3,}\b|_(market|market_cpu|simulated)\b|examples/plugin')
 
 
 def steps(page):

@@ -174,7 +174,7 @@ def test_labels_that_cannot_be_trained_on_name_the_cause(relabel, message, tmp_p
         ({'hooks.refresh': None}, 'add a PseudoLabelRefreshHook'),
         ({'model.losses.triplet.on': 'memory'}, 'need each other'),
         ({'model.losses.triplet.on': 'poled'}, "Did you mean 'pooled'"),
-        ({'model.losses.triplet.weight': -1}, 'negative'),
+        ({'model.losses.triplet.weight': -1}, 'at least 0'),
         ({'model.losses.identity': dict(type='CrossEntropyLoss')}, 'takes logits'),
         ({'streams.target.augment.grey': dict(type='RandomGrayscale')}, 'one image'),
         ({'optim_wrapper.paramwise_cfg.custom_keys.bakbone.lr_mult': 2}, "has 'bakbone'"),
