@@ -63,9 +63,8 @@ def table_fields(table: Path) -> set[str]:
 def _require_one_spelling(values: set[str], table: Path) -> None:
     spellings: dict[str, str] = {}
     for value in sorted(values):
-        if (
-            first := spellings.setdefault(_PLAIN_NUMBER.sub(r'\1', _folded(value)), value)
-        ) != value:
+        plain = _PLAIN_NUMBER.sub(r'\1', _folded(value))
+        if (first := spellings.setdefault(plain, value)) != value:
             raise ReidkitError(
                 f"{table} has both '{first}' and '{value}'. Spell them alike if they are one, and "
                 'otherwise make them differ by more than letter case or zeros.'

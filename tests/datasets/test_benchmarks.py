@@ -197,6 +197,7 @@ def test_missing_dataset_says_what_to_do(tmp_path, name):
     message = str(error.value)
     assert all(part in message for part in (str(tmp_path), 'Expected layout', '--data-root'))
     assert message.endswith(DATASETS.get(name).source)
+    assert ('https://' in message) == (name != 'DukeMTMCreID')
 
 
 def test_bad_splits_fail_only_when_read(market):

@@ -128,6 +128,7 @@ def test_a_saved_model_lends_its_backbone_to_another_kind_of_encoder(tmp_path):
 
 
 def test_winograd_on_several_threads_gives_the_same_and_leaves_torchs_count_alone():
+    torch.manual_seed(0)
     conv, inputs = WinogradConv2d(nn.Conv2d(64, 64, 3, padding=1)), torch.randn(17, 64, 5, 4)
 
     def with_gradients():
@@ -137,7 +138,8 @@ def test_winograd_on_several_threads_gives_the_same_and_leaves_torchs_count_alon
     alone = with_gradients()
     try:
         torch.set_num_threads(3)
-        torch.testing.assert_close(with_gradients(), alone, rtol=1e-3, atol=1e-4)
+        # One thread multiplies with torch's BLAS and several with SciPy's, which round differently.
+        torch.testing.assert_close(with_gradients(), alone, rtol=0, atol=5e-5)
         assert torch.get_num_threads() == 3
     finally:
         torch.set_num_threads(1)
